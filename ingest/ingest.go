@@ -1,0 +1,59 @@
+// Package ingest is every write to the log: pixels, tracking URLs, batches of events and catalog changes.
+// It answers only after Kafka has acknowledged.
+package ingest
+
+import (
+	"net/http"
+	"sync"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/adloom/adloom/internal/progress"
+	"github.com/adloom/adloom/internal/requestinfo"
+	"github.com/adloom/adloom/internal/token"
+	"github.com/adloom/adloom/topics"
+	"github.com/adloom/adloom/topics/catalog"
+)
+
+// Dependencies are what the role is built from.
+type Dependencies struct {
+	Cluster  *topics.Cluster
+	Catalog  *catalog.Follower
+	Progress *progress.Board
+	Tokens   *token.Keys
+	Requests *requestinfo.Resolver
+}
+
+// Service is the ingest role.
+type Service struct {
+	Dependencies
+	log     *logWriter
+	editing sync.Mutex // spares this node's catalog edits from racing each other
+}
+
+// New returns the role, which must be closed.
+func New(dependencies Dependencies) (*Service, error) {
+	log, err := newLogWriter(dependencies.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	return &Service{Dependencies: dependencies, log: log}, nil
+}
+
+// Close releases the connections to Kafka.
+func (s *Service) Close() { s.log.close() }
+
+// Routes adds the role's calls to the two listeners.
+func (s *Service) Routes(public *echo.Echo, admin *echo.Group) {
+	fetches := []string{http.MethodGet, http.MethodHead}
+	beacons := []string{http.MethodGet, http.MethodHead, http.MethodPost}
+	public.Match(beacons, "/v1/pixel.gif", s.pixel)
+	public.Match(beacons, "/v1/pageview.gif", s.pageview)
+	public.POST("/v1/me/segments", s.changeSegments)
+	public.Match(beacons, token.ImpressionPath+":token", s.impression)
+	public.Match(beacons, token.ViewPath+":token", s.view)
+	public.Match(fetches, token.ClickPath+":token", s.click)
+
+	admin.POST("/v1/events", s.postEvents)
+	s.catalogRoutes(admin)
+}

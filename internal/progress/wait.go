@@ -1,0 +1,75 @@
+package progress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/adloom/adloom/internal/retry"
+	"github.com/adloom/adloom/topics"
+)
+
+// Position reports how far something has come in the partitions of a target.
+type Position func(ctx context.Context, target topics.Offsets) (topics.Offsets, error)
+
+// Local is the Position of something in this process.
+func Local(position func() topics.Offsets) Position {
+	return func(context.Context, topics.Offsets) (topics.Offsets, error) { return position(), nil }
+}
+
+// Await waits until the position has reached the target. It rides out errors until the context ends.
+func Await(ctx context.Context, who string, position Position, target topics.Offsets) error {
+	const longestPause = 20 * time.Millisecond
+	for pause := time.Millisecond; ; pause = min(pause*3/2, longestPause) {
+		at, err := position(ctx, target)
+		if err == nil && at.Reached(target) {
+			return nil
+		}
+		if ended := retry.Sleep(ctx, pause); ended != nil {
+			return fmt.Errorf("waiting for %s: %w", who, errors.Join(ended, err))
+		}
+	}
+}
+
+// CatchUp waits until the position has reached the present end of the topics.
+func (b *Board) CatchUp(ctx context.Context, who string, position Position, specs ...*topics.Spec) error {
+	ends, err := b.cluster.Ends(ctx, b.cluster.Beginning(specs...))
+	if err != nil {
+		return err
+	}
+	return Await(ctx, who, position, ends)
+}
+
+func (b *Board) stage(stage Stage) Position {
+	return func(ctx context.Context, _ topics.Offsets) (topics.Offsets, error) { return b.Of(ctx, stage) }
+}
+
+// AwaitProfiles waits until every event acknowledged before the call shows in Redis.
+func (b *Board) AwaitProfiles(ctx context.Context) error {
+	return b.CatchUp(ctx, "the visitor processor", b.Folded, topics.Events.Spec)
+}
+
+// AwaitDelivery waits until every event acknowledged before the call shows in Redis and in `delivery`.
+func (b *Board) AwaitDelivery(ctx context.Context) error {
+	if err := b.AwaitProfiles(ctx); err != nil {
+		return err
+	}
+	return b.CatchUp(ctx, "the delivery processor", b.stage(Delivery), topics.Unbilled.Spec)
+}
+
+// Sync waits until everything acknowledged before the call shows in Redis, on every node, and in
+// the warehouse, which reads the given topics.
+func (b *Board) Sync(ctx context.Context, warehoused []*topics.Spec) error {
+	// Events that were on the wrong partition pass through the topic a second time.
+	if err := b.AwaitProfiles(ctx); err != nil {
+		return err
+	}
+	if err := b.AwaitDelivery(ctx); err != nil {
+		return err
+	}
+	if err := b.CatchUp(ctx, "the warehouse", b.stage(Warehouse), warehoused...); err != nil {
+		return err
+	}
+	return b.CatchUp(ctx, "a serving or ingest node", b.slowestNode, topics.Catalog.Spec, topics.Delivery.Spec)
+}

@@ -1,0 +1,76 @@
+package delivery
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/adloom/adloom/topics/delivery"
+	"github.com/adloom/adloom/topics/event"
+	"github.com/adloom/adloom/topics/pb"
+)
+
+const (
+	fadeEvery   = 10 * time.Minute
+	// Evidence holds at most this many results, so that a busy ad's rate follows a change within hours
+	// and not days. It gives a rate to about 5%.
+	maxResults = 200
+)
+
+// learn adds an event to what is known of an ad, overall and in each of the visitor's segments.
+func learn(ad *pb.AdDelivery, e *pb.Event) {
+	if nowMs := min(e.TimeMs, e.ReceivedMs); nowMs-ad.FadedMs >= fadeEvery.Milliseconds() {
+		fade(ad, nowMs)
+	}
+	weight := delivery.Weight(ad.FadedMs - e.ImpressionMs)
+	add(ad.Overall, e, weight)
+	for _, segment := range delivery.Audience(e.Segments) {
+		if evidence := ad.Segments[segment]; evidence != nil {
+			add(evidence, e, weight)
+		} else if e.Type == event.Impression && len(ad.Segments) < delivery.MaxSegments {
+			add(entry(&ad.Segments, segment), e, weight)
+		}
+	}
+}
+
+func add(evidence *pb.Evidence, e *pb.Event, weight float64) {
+	switch e.Type {
+	case event.Impression:
+		evidence.Impressions += weight
+	case event.Click:
+		evidence.Clicks += weight
+	case event.Conversion:
+		evidence.Conversions += weight
+	}
+	if results := delivery.Results(evidence, e.Price); results > maxResults {
+		scale(evidence, maxResults/results)
+	}
+}
+
+// fade ages the evidence. If the segments are at their limit, the rarest make room for others to be tried.
+func fade(ad *pb.AdDelivery, nowMs int64) {
+	weight := delivery.Weight(nowMs - ad.FadedMs)
+	ad.FadedMs = nowMs
+	scale(ad.Overall, weight)
+	for _, evidence := range ad.Segments {
+		scale(evidence, weight)
+	}
+	if len(ad.Segments) == delivery.MaxSegments {
+		for _, segment := range byImpressions(ad.Segments)[:delivery.MaxSegments/8] {
+			delete(ad.Segments, segment)
+		}
+	}
+}
+
+func scale(evidence *pb.Evidence, factor float64) {
+	evidence.Impressions *= factor
+	evidence.Clicks *= factor
+	evidence.Conversions *= factor
+}
+
+func byImpressions(segments map[string]*pb.Evidence) []string {
+	return slices.SortedFunc(maps.Keys(segments), func(a, b string) int {
+		return cmp.Or(cmp.Compare(segments[a].Impressions, segments[b].Impressions), cmp.Compare(a, b))
+	})
+}

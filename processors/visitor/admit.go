@@ -1,0 +1,56 @@
+package visitor
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/adloom/adloom/topics"
+	"github.com/adloom/adloom/topics/event"
+	"github.com/adloom/adloom/topics/pb"
+)
+
+// admit returns the well-formed event in a record that anyone may have written, or else why it is set aside.
+func admit(record *kgo.Record, now time.Time) (*pb.Event, *pb.Invalid) {
+	refuse := func(e *pb.Event, reason, detail string) (*pb.Event, *pb.Invalid) {
+		const keptBytes = 4 << 10
+		visitor := cmp.Or(e.GetVisitor(), string(record.Key))
+		if event.CheckID(visitor) != nil {
+			visitor = ""
+		}
+		return nil, &pb.Invalid{
+			TimeMs: now.UnixMilli(), Visitor: visitor, Type: e.GetType(), Reason: reason,
+			Detail: strings.ToValidUTF8(detail, "\uFFFD"), Raw: record.Value[:min(len(record.Value), keptBytes)],
+		}
+	}
+	if len(record.Value) > event.MaxBytes {
+		return refuse(nil, event.Undecodable, "the record is larger than 32 KB")
+	}
+	e, err := topics.Events.Decode(record.Value)
+	if err != nil {
+		return refuse(nil, event.Undecodable, err.Error())
+	}
+	e.ReceivedMs = cmp.Or(e.ReceivedMs, record.Timestamp.UnixMilli())
+	if age := now.UnixMilli() - e.ReceivedMs; age > event.Retention.Milliseconds() || -age > event.DecisionWindow.Milliseconds() {
+		return refuse(e, event.Malformed, "received_ms is far from the present")
+	}
+	if faults := event.Check(e); faults != nil {
+		return refuse(e, event.Malformed, faults.Error())
+	}
+	e.LineItem, e.Campaign, e.Advertiser, e.Site, e.Segments = "", "", "", "", nil
+	e.ImpressionMs, e.Implied, e.Cost, e.Budget = 0, false, 0, nil
+	if e.Invalid != "" {
+		return nil, setAside(e, e.Invalid)
+	}
+	return e, nil
+}
+
+func setAside(e *pb.Event, reason string) *pb.Invalid {
+	invalid := &pb.Invalid{TimeMs: e.TimeMs, Visitor: e.Visitor, Type: e.Type, Reason: reason, Event: e}
+	if reason == event.Altered {
+		invalid.Visitor, e.Visitor = "", "" // ingest made one up, to spread the records
+	}
+	return invalid
+}

@@ -1,0 +1,100 @@
+package warehouse
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/adloom/adloom/topics"
+)
+
+// batch is a range of the log that a shard inserts as one. It is recorded before any of its rows,
+// so that whoever has the shard next can finish exactly that range.
+type batch struct {
+	shard    uint16
+	number   uint64
+	from, to topics.Offsets
+}
+
+// id is what the batch's rows carry.
+func (b *batch) id() uint64 { return b.number<<16 | uint64(b.shard) }
+
+// lastBatch returns the shard's latest recorded batch, or one with the number zero.
+func (s *Sink) lastBatch(ctx context.Context, shard uint16) (*batch, error) {
+	last := &batch{shard: shard, from: topics.Offsets{}, to: topics.Offsets{}}
+	var names []string
+	var partitions []int32
+	var from, to []int64
+	err := s.ClickHouse.QueryRow(ctx,
+		"SELECT number, topics, partitions, from_offsets, to_offsets FROM raw_batches WHERE shard = ? ORDER BY number DESC LIMIT 1", shard,
+	).Scan(&last.number, &names, &partitions, &from, &to)
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return nil, fmt.Errorf("read the last batch: %w", err)
+	}
+	for i, name := range names {
+		partition := topics.Partition{Topic: name, Number: partitions[i]}
+		last.from[partition], last.to[partition] = from[i], to[i]
+	}
+	return last, nil
+}
+
+// record claims the batch's number for its range. ClickHouse keeps only the first insert under
+// a token, so of two workers that both think they have the shard, one fails here.
+func (s *Sink) record(ctx context.Context, b *batch) error {
+	var names []string
+	var partitions []int32
+	var from, to []int64
+	for partition, offset := range b.to {
+		names, partitions = append(names, partition.Topic), append(partitions, partition.Number)
+		from, to = append(from, b.from[partition]), append(to, offset)
+	}
+	row := []any{b.shard, b.number, names, partitions, from, to}
+	var last *batch
+	err := s.insertUntil(ctx, "raw_batches", "shard, number, topics, partitions, from_offsets, to_offsets",
+		fmt.Sprint(b.id()), [][]any{row}, func() (recorded bool, err error) {
+			last, err = s.lastBatch(ctx, b.shard)
+			return err == nil && last.number >= b.number, err
+		})
+	if err == nil && (last.number != b.number || !last.to.Reached(b.to) || !b.to.Reached(last.to)) {
+		return errors.New("another worker has recorded a batch for this shard")
+	}
+	return err
+}
+
+// insertUntil inserts rows until they are seen to be there. A crash can leave ClickHouse with a
+// token but without its rows, so each further attempt takes the next token.
+func (s *Sink) insertUntil(ctx context.Context, table, columns, token string, rows [][]any, present func() (bool, error)) error {
+	const attempts = 100
+	for attempt := range attempts {
+		if err := s.insert(ctx, table, columns, fmt.Sprint(token, "/", attempt), rows); err != nil {
+			return err
+		}
+		if done, err := present(); done || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("rows inserted into %s do not show", table)
+}
+
+func (s *Sink) insert(ctx context.Context, table, columns, token string, rows [][]any) error {
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+		"insert_deduplication_token": token, "async_insert": 0,
+	}))
+	insert, err := s.ClickHouse.PrepareBatch(ctx, "INSERT INTO "+table+" ("+columns+")")
+	if err != nil {
+		return fmt.Errorf("insert into %s: %w", table, err)
+	}
+	defer insert.Close()
+	for _, row := range rows {
+		if err := insert.Append(row...); err != nil {
+			return fmt.Errorf("insert into %s: %w", table, err)
+		}
+	}
+	if err := insert.Send(); err != nil {
+		return fmt.Errorf("insert into %s: %w", table, err)
+	}
+	return nil
+}

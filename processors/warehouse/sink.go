@@ -1,0 +1,199 @@
+// Package warehouse copies the checked topics into ClickHouse, each record exactly once.
+// Its place in the log is kept in ClickHouse too, so an empty database fills itself.
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/adloom/adloom/internal/progress"
+	"github.com/adloom/adloom/topics"
+	"github.com/adloom/adloom/topics/event"
+)
+
+const (
+	// maxBatch is well under the million rows up to which ClickHouse stores an insert atomically.
+	maxBatch = 200_000
+	// Every insert makes a part, so under load they are spaced. After a quiet spell only shortestWait applies.
+	spacing      = 500 * time.Millisecond
+	shortestWait = 30 * time.Millisecond
+	// insertWithin stops a worker that was paused from inserting after ClickHouse has forgotten its tokens.
+	insertWithin       = 2 * time.Minute
+	partitionsPerShard = 8
+)
+
+// Shards is the number of sinks. Each takes several partitions, to make fewer and larger inserts.
+func Shards(cluster *topics.Cluster) int32 {
+	return (cluster.Partitions(topics.Events.Spec) + partitionsPerShard - 1) / partitionsPerShard
+}
+
+// Sink fills the warehouse from one shard of the partitions.
+type Sink struct {
+	Cluster    *topics.Cluster
+	Progress   *progress.Board
+	ClickHouse clickhouse.Conn
+	Migrate    func(context.Context) error
+}
+
+// Run finishes the shard's last batch, and inserts further ones until an error.
+func (s *Sink) Run(ctx context.Context, shard int32) error {
+	if err := s.Migrate(ctx); err != nil {
+		return err
+	}
+	last, err := s.lastBatch(ctx, uint16(shard))
+	if err != nil {
+		return err
+	}
+	if err := s.finish(ctx, last); err != nil {
+		return err
+	}
+	own := s.Cluster.Beginning(Topics()...)
+	maps.DeleteFunc(own, func(p topics.Partition, _ int64) bool { return p.Number%Shards(s.Cluster) != shard })
+	reader, err := s.Cluster.Read(ctx, last.to.Only(own))
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	done, due := reader.Next(), time.Time{}
+	for {
+		// Redis is not needed for inserting, so a failure here only delays those who wait for progress.
+		_ = s.Progress.Post(ctx, progress.Warehouse, done)
+		records, err := s.gather(ctx, reader, due)
+		if err != nil {
+			return err
+		}
+		next := &batch{shard: last.shard, number: last.number + 1, from: done, to: reader.Next()}
+		if blocks := s.blocks(next, records); len(blocks) > 0 {
+			last, due = next, time.Now().Add(spacing)
+			if err := s.store(ctx, next, blocks); err != nil {
+				return err
+			}
+		}
+		done = next.to
+	}
+}
+
+func (s *Sink) gather(ctx context.Context, reader *topics.Reader, due time.Time) ([]*kgo.Record, error) {
+	first, err := reader.Poll(ctx, maxBatch, progress.Heartbeat)
+	if err != nil || len(first) == 0 {
+		return first, err
+	}
+	wait := max(time.Until(due), shortestWait)
+	return reader.More(ctx, first, maxBatch, time.Now().Add(wait))
+}
+
+// block is the rows of a batch that ClickHouse stores atomically: those of one table and month.
+type block struct {
+	table *table
+	month int
+}
+
+func (s *Sink) blocks(b *batch, records []*kgo.Record) map[block][][]any {
+	blocks := map[block][][]any{}
+	// ClickHouse drops rows past their time as they arrive, and the sink would wait in vain to see them.
+	oldest := time.Now().Add(-event.Retention - 24*time.Hour)
+	for _, record := range records {
+		source := sources[s.Cluster.SpecOf(record)]
+		row, err := source.row(record)
+		if err != nil {
+			slog.Warn("skipping a record that Adloom did not write", "topic", record.Topic, "offset", record.Offset)
+		}
+		if row == nil {
+			continue
+		}
+		key := block{table: source.table}
+		if !source.table.replacing {
+			first := row[0].(time.Time)
+			if first.Before(oldest) {
+				continue
+			}
+			key.month = first.Year()*100 + int(first.Month())
+		}
+		blocks[key] = append(blocks[key], append(row, b.id(), record.Partition, record.Offset))
+	}
+	return blocks
+}
+
+func (k block) columns() string { return k.table.columns + ", batch, log_partition, log_offset" }
+
+func (k block) token(b *batch) string { return fmt.Sprint(b.id(), "/", k.month) }
+
+func (s *Sink) store(ctx context.Context, b *batch, blocks map[block][][]any) error {
+	ctx, cancel := context.WithTimeout(ctx, insertWithin)
+	defer cancel()
+	if err := s.record(ctx, b); err != nil {
+		return err
+	}
+	for key, rows := range blocks {
+		if err := s.insert(ctx, key.table.name, key.columns(), key.token(b)+"/0", rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish inserts the blocks of a batch that are not in ClickHouse. Any may or may not have arrived.
+func (s *Sink) finish(ctx context.Context, b *batch) error {
+	if b.number == 0 {
+		return nil
+	}
+	records, err := s.reread(ctx, b)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, insertWithin)
+	defer cancel()
+	for key, rows := range s.blocks(b, records) {
+		present := func() (bool, error) { return s.holds(ctx, b, key) }
+		if key.table.replacing {
+			err = s.insert(ctx, key.table.name, key.columns(), "", rows)
+		} else if done, failure := present(); !done {
+			if err = failure; err == nil {
+				err = s.insertUntil(ctx, key.table.name, key.columns(), key.token(b), rows, present)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sink) reread(ctx context.Context, b *batch) (records []*kgo.Record, err error) {
+	for partition, to := range b.to {
+		if b.from[partition] == to {
+			delete(b.from, partition)
+		}
+	}
+	reader, err := s.Cluster.Read(ctx, b.from)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	for !reader.Next().Reached(b.to.Only(b.from)) {
+		polled, err := reader.Poll(ctx, 0, 0)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, slices.DeleteFunc(polled, func(r *kgo.Record) bool {
+			return r.Offset >= b.to[topics.Partition{Topic: s.Cluster.SpecOf(r).Name, Number: r.Partition}]
+		})...)
+	}
+	return records, nil
+}
+
+func (s *Sink) holds(ctx context.Context, b *batch, key block) (bool, error) {
+	var rows uint64
+	query := "SELECT count() FROM " + key.table.name + " WHERE _partition_id = ? AND batch = ?"
+	if err := s.ClickHouse.QueryRow(ctx, query, fmt.Sprint(key.month), b.id()).Scan(&rows); err != nil {
+		return false, fmt.Errorf("count a batch in %s: %w", key.table.name, err)
+	}
+	return rows > 0, nil
+}

@@ -1,0 +1,164 @@
+package serving
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/adloom/adloom/internal/web"
+	"github.com/adloom/adloom/serving/inventory"
+	"github.com/adloom/adloom/topics/event"
+	"github.com/adloom/adloom/topics/spelling"
+	"github.com/adloom/adloom/topics/targeting"
+)
+
+const maxSlots = 50
+
+func (s *Service) getAd(c echo.Context) error {
+	now := time.Now()
+	r, err := s.begin(now)
+	if err != nil {
+		return err
+	}
+	defer r.end()
+	var zoneID, page string
+	slot := slotFacts{facts: &r.Facts}
+	for name, value := range web.Params(c.Request()) {
+		switch key, custom := strings.CutPrefix(name, targeting.KeyPrefix); {
+		case custom:
+			slot.addKey(key, value)
+		case name == "zone":
+			zoneID = value
+		case name == "size":
+			slot.addSizes(value)
+		case name == "url":
+			page = value
+		}
+	}
+	zone, err := r.zone("zone", zoneID)
+	if err := cmp.Or(err, slot.faults.Err()); err != nil {
+		return err
+	}
+	r.fromBrowser(c, page, now)
+	web.NoStore(c)
+	if !r.fill(zone) {
+		return c.NoContent(http.StatusNoContent)
+	}
+	return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, r.body)
+}
+
+// pageBody asks for several slots. The page's key-values apply to each slot that does not set the key itself.
+type pageBody struct {
+	URL   string               `json:"url"`
+	KV    map[string]web.Words `json:"kv"`
+	Slots []struct {
+		Zone string               `json:"zone"`
+		Size web.Words            `json:"size"`
+		KV   map[string]web.Words `json:"kv"`
+	} `json:"slots"`
+}
+
+func (s *Service) postAds(c echo.Context) error {
+	var body pageBody
+	if err := web.Bind(c, &body); err != nil {
+		return err
+	}
+	return s.answerPage(c, &body, func(r *request, now time.Time) { r.fromBrowser(c, body.URL, now) })
+}
+
+// postTrustedAds serves a server that asks on behalf of a visitor.
+func (s *Service) postTrustedAds(c echo.Context) error {
+	var body struct {
+		pageBody
+		Visitor   string `json:"visitor"`
+		IP        string `json:"ip"`
+		UserAgent string `json:"user_agent"`
+		Language  string `json:"language"`
+	}
+	if err := web.Bind(c, &body); err != nil {
+		return err
+	}
+	var faults spelling.Faults
+	address, err := netip.ParseAddr(body.IP)
+	if err != nil && body.IP != "" {
+		faults.Check("ip", spelling.Not(body.IP, "an IPv4 or IPv6 address"))
+	}
+	if body.Visitor != "" {
+		faults.Check("visitor", event.CheckID(body.Visitor))
+	}
+	if faults != nil {
+		return faults
+	}
+	return s.answerPage(c, &body.pageBody, func(r *request, _ time.Time) {
+		r.baseURL = append(r.baseURL, s.PublicURL...)
+		s.Requests.DescribeRemote(address, body.UserAgent).AddTo(&r.Facts)
+		r.addLanguage(body.Language)
+		r.addDomain(body.URL)
+		if r.visitor = body.Visitor; r.visitor == "" {
+			r.visitor = rand.Text()
+		} else {
+			_ = r.loadVisitor(s.RedisDeadline)
+		}
+	})
+}
+
+// answerPage checks every slot before it decides any, so that a refused call reserves nothing.
+func (s *Service) answerPage(c echo.Context, body *pageBody, identify func(*request, time.Time)) error {
+	if len(body.Slots) == 0 || len(body.Slots) > maxSlots {
+		return web.Refuse(http.StatusBadRequest, "slots", "must have 1 to %d entries", maxSlots)
+	}
+	now := time.Now()
+	r, err := s.begin(now)
+	if err != nil {
+		return err
+	}
+	defer r.end()
+	zones := make([]*inventory.Zone, len(body.Slots))
+	for i, slot := range body.Slots {
+		if zones[i] = r.index.Zone(slot.Zone); zones[i] == nil {
+			_, err := r.zone(fmt.Sprintf("slots.%d.zone", i), slot.Zone)
+			return err
+		}
+		if err := r.setSlot(slot.Size, slot.KV, body.KV); err != nil {
+			return err
+		}
+	}
+	identify(r, now)
+	r.body = append(r.body, `{"ads":[`...)
+	for i, slot := range body.Slots {
+		if i > 0 {
+			r.body = append(r.body, ',')
+		}
+		if _ = r.setSlot(slot.Size, slot.KV, body.KV); !r.fill(zones[i]) {
+			r.body = append(r.body, "null"...)
+		}
+	}
+	r.body = append(r.body, "]}"...)
+	web.NoStore(c)
+	return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, r.body)
+}
+
+func (r *request) setSlot(sizes []string, own, inherited map[string]web.Words) error {
+	r.Facts.Clear(targeting.Size)
+	r.Facts.ClearKeys()
+	slot := slotFacts{facts: &r.Facts}
+	for _, list := range sizes {
+		slot.addSizes(list)
+	}
+	for i, keys := range [...]map[string]web.Words{own, inherited} {
+		for name, values := range keys {
+			if _, overridden := own[name]; i == 0 || !overridden {
+				for _, value := range values {
+					slot.addKey(name, value)
+				}
+			}
+		}
+	}
+	return slot.faults.Err()
+}

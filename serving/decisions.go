@@ -1,0 +1,46 @@
+package serving
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/time/rate"
+
+	"github.com/adloom/adloom/topics"
+	"github.com/adloom/adloom/topics/pb"
+)
+
+// decisionLog writes decisions without ever making a request wait. What Kafka cannot take is dropped and counted.
+type decisionLog struct {
+	cluster *topics.Cluster
+	client  *kgo.Client
+	dropped atomic.Int64
+	answer  func(*kgo.Record, error)
+}
+
+func newDecisionLog(cluster *topics.Cluster) (*decisionLog, error) {
+	client, err := cluster.Client(kgo.ProducerLinger(100*time.Millisecond), kgo.MaxBufferedRecords(100_000))
+	l := &decisionLog{cluster: cluster, client: client}
+	rarely := &rate.Sometimes{Interval: 10 * time.Second}
+	l.answer = func(_ *kgo.Record, err error) {
+		if err != nil {
+			dropped := l.dropped.Add(1)
+			rarely.Do(func() { slog.Warn("dropping decisions", "total", dropped, "error", err) })
+		}
+	}
+	return l, err
+}
+
+func (l *decisionLog) write(decision *pb.Decision) {
+	l.client.TryProduce(context.Background(), topics.Decisions.Record(l.cluster, decision.Visitor, decision), l.answer)
+}
+
+func (l *decisionLog) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = l.client.Flush(ctx) // what is left is counted as dropped
+	l.client.Close()
+}

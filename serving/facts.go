@@ -1,0 +1,87 @@
+package serving
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/adloom/adloom/internal/identity"
+	"github.com/adloom/adloom/internal/web"
+	"github.com/adloom/adloom/topics/spelling"
+	"github.com/adloom/adloom/topics/targeting"
+)
+
+// maxValues bounds the custom values of a slot, and its sizes.
+const maxValues = 500
+
+// slotFacts reads the custom keys and sizes of one slot.
+type slotFacts struct {
+	facts  *targeting.Facts
+	count  int
+	faults spelling.Faults
+}
+
+func (s *slotFacts) room(field string) bool {
+	if s.count++; s.count == maxValues+1 {
+		s.faults.Add(field, "is past the limit of %d custom values and sizes", maxValues)
+	}
+	return s.count <= maxValues
+}
+
+// addKey passes over a value that no line item could name, so that a page's stray text costs it no ad.
+func (s *slotFacts) addKey(name, text string) {
+	if value, err := targeting.Text(text); s.room("kv") && err == nil {
+		s.facts.AddKey(strings.ToLower(name), value)
+	}
+}
+
+func (s *slotFacts) addSizes(list string) {
+	for size := range strings.SplitSeq(list, ",") {
+		if s.room("size") {
+			s.faults.Check("size", s.facts.Read(targeting.Size, size))
+		}
+	}
+}
+
+// fromBrowser takes the visitor and the facts from a browser's own request. page may be empty.
+func (r *request) fromBrowser(c echo.Context, page string, now time.Time) {
+	call := c.Request()
+	r.baseURL = r.Requests.AppendBaseURL(r.baseURL, call)
+	r.Requests.Describe(call).AddTo(&r.Facts)
+	r.addLanguage(web.Header(call, "Accept-Language"))
+	r.addDomain(pageOf(call, page))
+	var returning bool
+	if r.visitor, returning = identity.Ensure(c.Response(), call, r.Requests.HTTPS(call), now); returning {
+		_ = r.loadVisitor(r.RedisDeadline)
+	}
+}
+
+func pageOf(call *http.Request, stated string) string {
+	if stated != "" {
+		return stated
+	}
+	if referrer := web.Header(call, "Referer"); referrer != "" {
+		return referrer
+	}
+	return web.Header(call, "Origin")
+}
+
+// addLanguage takes the visitor's first choice. A header that cannot be read leaves the language unknown.
+func (r *request) addLanguage(header string) {
+	if end := strings.IndexAny(header, ",;"); end >= 0 {
+		header = header[:end]
+	}
+	_ = r.Facts.Read(targeting.Language, header)
+}
+
+func (r *request) addDomain(page string) {
+	if page == "" {
+		return
+	}
+	if parsed, err := url.Parse(page); err == nil {
+		_ = r.Facts.Read(targeting.Domain, parsed.Hostname())
+	}
+}

@@ -1,0 +1,155 @@
+// Package learn estimates how often an ad is clicked, or converts, for a visitor in some segments,
+// and draws from that estimate so that uncertain ads get tried (Thompson sampling).
+//
+// An ad's overall rate is shrunk toward the rate of all ads, and its rate in a segment toward its
+// overall rate. Both are Gamma posteriors, approximated as log-normal so that they combine by addition.
+package learn
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/adloom/adloom/topics/delivery"
+	"github.com/adloom/adloom/topics/pb"
+)
+
+const (
+	// The variance of an ad's rate between segments, relative to its overall rate, is learned from this start.
+	firstSpread, leastSpread = 0.5, 0.04
+	// spreadInertia is the evidence, as squared expected results, that moves the spread halfway from its start.
+	spreadInertia = 50
+	// A segment in which fewer results than this were to be expected, and none came, says nothing.
+	negligible = 0.05
+)
+
+// Key stands for a segment.
+type Key uint32
+
+// AppendKeys appends the keys under which a visitor in these segments is known.
+func AppendKeys(keys []Key, segments []string) []Key {
+	for _, segment := range delivery.Audience(segments) {
+		keys = append(keys, keyOf(segment))
+	}
+	return keys
+}
+
+func keyOf(segment string) Key { return Key(xxhash.Sum64String(segment)) }
+
+// Model is what is known of one ad. A nil Model is an ad that was never shown.
+type Model struct {
+	impressions, results float64
+	fadedMs              int64
+	cells                []cell // by key
+	// unseen is the variance for a segment with no cell, and zero if the ad can keep no more cells.
+	unseen float32
+}
+
+// cell is the logarithm of how many times better the ad does in a segment than overall.
+type cell struct {
+	key            Key
+	mean, variance float32
+}
+
+// weight lets the segments that tell most, or that are least explored, speak for a visitor who is in many.
+func (c cell) weight() float32 { return c.variance + c.mean*c.mean/c.variance }
+
+// NewModel summarises an ad's evidence for a line item at the given price.
+func NewModel(ad *pb.AdDelivery, price *pb.Price, prior float64) *Model {
+	m := &Model{impressions: ad.Overall.GetImpressions(), results: delivery.Results(ad.Overall, price), fadedMs: ad.FadedMs}
+	overall := (1 + m.results) / (1/prior + m.impressions)
+	excess, evidence := firstSpread*spreadInertia, float64(spreadInertia)
+	for _, seen := range ad.Segments {
+		results, expected := delivery.Results(seen, price), seen.Impressions*overall
+		excess += (results-expected)*(results-expected) - results
+		evidence += expected * expected
+	}
+	strength := 1 / min(max(excess/evidence, leastSpread), 1)
+	for segment, seen := range ad.Segments {
+		if results, expected := delivery.Results(seen, price), seen.Impressions*overall; results+expected >= negligible {
+			m.cells = append(m.cells, cell{
+				key:      keyOf(segment),
+				mean:     float32(math.Log((strength + results) / (strength + expected))),
+				variance: float32(math.Log1p(1 / (strength + results))),
+			})
+		}
+	}
+	slices.SortFunc(m.cells, func(a, b cell) int { return cmp.Compare(a.key, b.key) })
+	if m.cells = slices.Clone(m.cells); len(ad.Segments) < delivery.MaxSegments*7/8 {
+		m.unseen = float32(math.Log1p(1 / strength))
+	}
+	return m
+}
+
+// Estimate is a belief about a rate per impression.
+type Estimate struct {
+	Mean     float64
+	variance float64 // of its logarithm
+}
+
+// Estimate is the rate for a visitor, or overall if there are no keys. prior is the rate of all ads.
+func (m *Model) Estimate(keys []Key, prior float64, nowMs int64) Estimate {
+	if m == nil {
+		return Estimate{prior, math.Ln2}
+	}
+	fade := delivery.Weight(nowMs - m.fadedMs)
+	results := 1 + m.results*fade
+	estimate := Estimate{results / (1/prior + m.impressions*fade), math.Log1p(1 / results)}
+	var weights, means, variances float32
+	unseen := m.unseen
+	for _, key := range keys {
+		c, known := m.find(key)
+		if !known {
+			if unseen == 0 {
+				continue
+			}
+			c, unseen = cell{variance: unseen}, 0 // all unseen segments together count as one
+		}
+		weight := c.weight()
+		weights, means, variances = weights+weight, means+weight*c.mean, variances+weight*c.variance
+	}
+	if weights > 0 {
+		estimate.Mean *= math.Exp(float64(means / weights))
+		estimate.variance += float64(variances / weights)
+	}
+	estimate.Mean = min(estimate.Mean, 1)
+	return estimate
+}
+
+func (m *Model) find(key Key) (cell, bool) {
+	low, high := 0, len(m.cells)
+	for low < high {
+		if middle := (low + high) / 2; m.cells[middle].key < key {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	if low < len(m.cells) && m.cells[low].key == key {
+		return m.cells[low], true
+	}
+	return cell{}, false
+}
+
+// Strengths calls each with the segments in which the ad does clearly better than overall, and by what factor.
+func (m *Model) Strengths(each func(Key, float64)) {
+	if m == nil {
+		return
+	}
+	for _, c := range m.cells {
+		if c.mean > 0 && c.mean*c.mean > c.variance {
+			each(c.key, math.Exp(float64(c.mean)))
+		}
+	}
+}
+
+// Draw returns a rate that is as likely as the belief says.
+func (e Estimate) Draw(random *rand.Rand) float64 {
+	return e.Mean * math.Exp(math.Sqrt(e.variance)*random.NormFloat64()-e.variance/2)
+}
+
+// Hopeful is the mean, raised a little for what is not yet known.
+func (e Estimate) Hopeful() float64 { return e.Mean * (1 + math.Sqrt(e.variance)/2) }

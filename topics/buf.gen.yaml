@@ -1,0 +1,10 @@
+version: v2
+plugins:
+  - local: protoc-gen-go
+    out: pb
+    opt: module=github.com/adloom/adloom/topics/pb
+  - local: protoc-gen-go-vtproto
+    out: pb
+    opt:
+      - module=github.com/adloom/adloom/topics/pb
+      - features=marshal+unmarshal+size+clone+equal

@@ -1,0 +1,78 @@
+// Package profile says how a visitor's profile is read, and where its view in Redis is.
+package profile
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/adloom/adloom/topics"
+	"github.com/adloom/adloom/topics/pb"
+)
+
+// DefaultLifetime is how long a profile outlives its last event.
+const DefaultLifetime = 400 * 24 * time.Hour
+
+// Active reports whether a membership of a profile that lapses at lapsesMs holds at an instant.
+func Active(m *pb.Membership, lapsesMs, atMs int64) bool {
+	return m.SinceMs <= atMs && (m.UntilMs == 0 || atMs < m.UntilMs) && atMs < lapsesMs
+}
+
+// Hash stands for an id in a profile.
+func Hash(id string) uint64 { return xxhash.Sum64String(id) }
+
+// Keys names the Redis keys of one installation. Those of a partition share a hash tag,
+// so that they can be read and written together on Redis Cluster.
+type Keys struct {
+	cluster *topics.Cluster
+	tags    []string
+}
+
+// NewKeys returns the keys of the cluster's installation. The 1 in each is the format's version.
+func NewKeys(cluster *topics.Cluster) *Keys {
+	keys := &Keys{cluster: cluster}
+	for partition := range cluster.Partitions(topics.Profiles.Spec) {
+		keys.tags = append(keys.tags, cluster.Prefix()+"1{"+strconv.Itoa(int(partition))+"}")
+	}
+	return keys
+}
+
+// Profile holds the visitor's encoded Profile.
+func (k *Keys) Profile(visitor string) string {
+	return k.tags[k.cluster.PartitionOf(visitor)] + "p" + visitor
+}
+
+// Holds holds the visitor's decisions that wait for an impression under a frequency cap.
+func (k *Keys) Holds(visitor string) string {
+	return k.tags[k.cluster.PartitionOf(visitor)] + "h" + visitor
+}
+
+// Checkpoint holds the partition's Checkpoint.
+func (k *Keys) Checkpoint(partition int32) string { return k.tags[partition] + "checkpoint" }
+
+// Shared names a key that belongs to no partition.
+func (k *Keys) Shared(name string) string { return k.cluster.Prefix() + "1:" + name }
+
+// Checkpoint says how much of a partition Redis reflects, as the next offset in each topic.
+type Checkpoint struct{ Profiles, Events int64 }
+
+// String is the form in which it is stored. The zero Checkpoint is an absent key, and so empty.
+func (c Checkpoint) String() string {
+	if c == (Checkpoint{}) {
+		return ""
+	}
+	return strconv.FormatInt(c.Profiles, 10) + " " + strconv.FormatInt(c.Events, 10)
+}
+
+// ParseCheckpoint is the inverse of String.
+func ParseCheckpoint(stored string) (c Checkpoint, err error) {
+	if stored == "" {
+		return c, nil
+	}
+	if _, err := fmt.Sscan(stored, &c.Profiles, &c.Events); err != nil {
+		return c, fmt.Errorf("read the checkpoint %q in Redis: %w", stored, err)
+	}
+	return c, nil
+}

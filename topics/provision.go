@@ -1,0 +1,110 @@
+package topics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// ErrSettings marks an existing topic whose settings would lose or miscount data. Waiting does not mend it.
+var ErrSettings = errors.New("wrong topic settings")
+
+// settings are the topic's Kafka settings at creation.
+func (s *Spec) settings() map[string]string {
+	if s.Table {
+		return map[string]string{"cleanup.policy": "compact"}
+	}
+	retention := "-1"
+	if s.Retention != forever {
+		retention = strconv.FormatInt(s.Retention.Milliseconds(), 10)
+	}
+	return map[string]string{"cleanup.policy": "delete", "retention.ms": retention, "retention.bytes": "-1"}
+}
+
+// fixedSettings are those that an operator may not change. A stream's retention is theirs to choose.
+func (s *Spec) fixedSettings() map[string]string {
+	settings := s.settings()
+	if s.Retention != forever {
+		delete(settings, "retention.ms")
+		delete(settings, "retention.bytes")
+	}
+	return settings
+}
+
+func (c *Cluster) provision(ctx context.Context) error {
+	existing, err := c.admin.ListTopics(ctx, slices.Collect(maps.Keys(c.specs))...)
+	if err != nil {
+		return fmt.Errorf("list topics on %v: %w", c.config.Brokers, err)
+	}
+	c.partitions = c.config.Partitions
+	if events := existing[c.Name(Events.Spec)]; events.Err == nil && len(events.Partitions) > 0 {
+		c.partitions = int32(len(events.Partitions))
+	}
+	var found []string
+	var faults []error
+	for _, spec := range All {
+		name := c.Name(spec)
+		if !existing.Has(name) {
+			if err := c.create(ctx, spec); err != nil {
+				return err
+			}
+			continue
+		}
+		if err := existing[name].Err; err != nil {
+			return fmt.Errorf("describe topic %s: %w", name, err)
+		}
+		found = append(found, name)
+		if has, want := len(existing[name].Partitions), int(c.Partitions(spec)); has != want {
+			faults = append(faults, fmt.Errorf("%w: %s has %d partitions and needs %d; "+
+				"the count cannot change, so restore it or start anew under another --prefix", ErrSettings, name, has, want))
+		}
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	described, err := c.admin.DescribeTopicConfigs(ctx, found...)
+	if err != nil {
+		return fmt.Errorf("read topic settings: %w", err)
+	}
+	for _, topic := range described {
+		faults = append(faults, checkSettings(c.specs[topic.Name], topic)...)
+	}
+	return errors.Join(faults...)
+}
+
+// create fails if another process has just made the topic, so that a retry checks what that one made.
+func (c *Cluster) create(ctx context.Context, spec *Spec) error {
+	settings := map[string]*string{}
+	for key, value := range spec.settings() {
+		settings[key] = &value
+	}
+	const brokerDefault = -1
+	_, err := c.admin.CreateTopic(ctx, c.Partitions(spec), brokerDefault, settings, c.Name(spec))
+	if errors.Is(err, kerr.InvalidTopicException) {
+		return fmt.Errorf("%w: %q is not a valid topic name; change --prefix", ErrSettings, c.Name(spec))
+	}
+	if err != nil {
+		return fmt.Errorf("create topic %s: %w", c.Name(spec), err)
+	}
+	return nil
+}
+
+func checkSettings(spec *Spec, topic kadm.ResourceConfig) (faults []error) {
+	if topic.Err != nil {
+		return []error{fmt.Errorf("read the settings of %s: %w", topic.Name, topic.Err)}
+	}
+	fixed := spec.fixedSettings()
+	for _, setting := range topic.Configs {
+		if want, ok := fixed[setting.Key]; ok && setting.MaybeValue() != want {
+			faults = append(faults, fmt.Errorf("%w: %s has %s=%s; set it to %s",
+				ErrSettings, topic.Name, setting.Key, setting.MaybeValue(), want))
+		}
+	}
+	return faults
+}
