@@ -91,7 +91,6 @@ func (s *Service) Tasks() map[string]func(context.Context) error {
 	return map[string]func(context.Context) error{
 		"follow the index":    s.FollowIndex,
 		"follow delivery":     s.FollowDelivery,
-		"announce the index":  func(ctx context.Context) error { return s.Progress.Announce(ctx, s.Position) },
 		"renew leases":        s.leases.Run,
 		"settle reservations": every(time.Second, s.settle),
 		"share traffic":       every(10*time.Second, func(ctx context.Context) error { return s.traffic.Share(ctx, time.Now()) }),

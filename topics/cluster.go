@@ -19,6 +19,7 @@ type Config struct {
 	Brokers []string
 	Prefix  string
 	// Partitions is the count for a new installation. An existing one keeps its own.
+	// With zero, a missing topic is an error.
 	Partitions int32
 	// Options apply to every client.
 	Options []kgo.Opt

@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -38,7 +37,8 @@ func (s *Spec) fixedSettings() map[string]string {
 }
 
 func (c *Cluster) provision(ctx context.Context) error {
-	existing, err := c.admin.ListTopics(ctx, slices.Collect(maps.Keys(c.specs))...)
+	// Asking by name would make the client remember a missing topic as missing.
+	existing, err := c.admin.ListTopics(ctx)
 	if err != nil {
 		return fmt.Errorf("list topics on %v: %w", c.config.Brokers, err)
 	}
@@ -65,6 +65,9 @@ func (c *Cluster) provision(ctx context.Context) error {
 				"the count cannot change, so restore it or start anew under another --prefix", ErrSettings, name, has, want))
 		}
 	}
+	if len(found) < len(All) {
+		c.awaitLeaders(ctx)
+	}
 	if len(found) == 0 {
 		return nil
 	}
@@ -80,6 +83,9 @@ func (c *Cluster) provision(ctx context.Context) error {
 
 // create fails if another process has just made the topic, so that a retry checks what that one made.
 func (c *Cluster) create(ctx context.Context, spec *Spec) error {
+	if c.config.Partitions == 0 {
+		return fmt.Errorf("there is no topic %s on %v", c.Name(spec), c.config.Brokers)
+	}
 	settings := map[string]*string{}
 	for key, value := range spec.settings() {
 		settings[key] = &value
@@ -93,6 +99,17 @@ func (c *Cluster) create(ctx context.Context, spec *Spec) error {
 		return fmt.Errorf("create topic %s: %w", c.Name(spec), err)
 	}
 	return nil
+}
+
+// awaitLeaders gives new topics a moment to reach the brokers, which spares their first readers an error.
+func (c *Cluster) awaitLeaders(ctx context.Context) {
+	const attempts, pause = 50, 100 * time.Millisecond
+	for range attempts {
+		if _, err := c.Ends(ctx, c.Beginning(All...)); err == nil || ctx.Err() != nil {
+			return
+		}
+		time.Sleep(pause)
+	}
 }
 
 func checkSettings(spec *Spec, topic kadm.ResourceConfig) (faults []error) {

@@ -57,7 +57,9 @@ func (r *Reader) Close() { r.client.Close() }
 func (r *Reader) Next() Offsets { return maps.Clone(r.next) }
 
 // NextIn is Next for one partition.
-func (r *Reader) NextIn(topic *Spec, partition int32) int64 { return r.next[Partition{topic.Name, partition}] }
+func (r *Reader) NextIn(topic *Spec, partition int32) int64 {
+	return r.next[Partition{topic.Name, partition}]
+}
 
 // CaughtUp reports whether Poll has returned all that was written before the reader was opened.
 func (r *Reader) CaughtUp() bool { return r.next.Reached(r.ends) }

@@ -46,7 +46,9 @@ func Header(r *http.Request, name string) string {
 
 // Body reads a request's body of at most limit bytes.
 func Body(c echo.Context, limit int64) ([]byte, error) {
-	tooLarge := func() error { return Refuse(http.StatusRequestEntityTooLarge, "body", "must be at most %d KB", limit>>10) }
+	tooLarge := func() error {
+		return Refuse(http.StatusRequestEntityTooLarge, "body", "must be at most %d KB", limit>>10)
+	}
 	if c.Request().ContentLength > limit {
 		return nil, tooLarge()
 	}

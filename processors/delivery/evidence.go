@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	fadeEvery   = 10 * time.Minute
+	fadeEvery = 10 * time.Minute
 	// Evidence holds at most this many results, so that a busy ad's rate follows a change within hours
-	// and not days. It gives a rate to about 5%.
+	// and not days. That still gives the rate to about 5%.
 	maxResults = 200
 )
 

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/adloom/adloom/serving/inventory"
@@ -87,6 +88,7 @@ func (p *Page) highestLearnedBid() (best pick) {
 	return best
 }
 
+// shortlist adds to the picks the lane's leaders overall, its leaders in the visitor's segments, and some at random.
 func (p *Page) shortlist(l *lane) {
 	from, to := l.Tier(index.LearnedBid)
 	if l.candidates.Count(from, to) <= shortlist {
@@ -94,35 +96,33 @@ func (p *Page) shortlist(l *lane) {
 		return
 	}
 	first, ranking := len(p.picks), l.Ranking()
-	// Picks leave the candidates for now, so that none is put forward twice.
-	take := func(ranked []inventory.Ranked, most int) {
-		for i := 0; i < len(ranked) && most > 0; i++ {
-			c := pick{lane: l, entry: int(ranked[i].Entry), score: float64(ranked[i].Score)}
-			if l.candidates.Has(c.entry) && p.admits(c) {
-				c.drop()
-				p.picks, most = append(p.picks, c), most-1
-			}
-		}
-	}
-	take(ranking.Overall, shortlistOverall)
+	p.setAsideLeaders(l, ranking.Overall, shortlistOverall)
 	leaders := len(p.picks)
 	for _, key := range p.segmentKeys() {
-		take(ranking.BySegment[key], 2)
+		p.setAsideLeaders(l, ranking.BySegment[key], 2)
 	}
-	if extra := p.picks[leaders:]; len(extra) > shortlistBySegment {
-		slices.SortFunc(extra, func(a, b pick) int { return int(b.score - a.score) })
-	}
-	taken := p.picks[first:]
-	for i, c := range taken {
-		if first+i >= leaders+shortlistBySegment {
-			l.candidates.Add(c.entry)
+	slices.SortFunc(p.picks[leaders:], func(a, b pick) int { return cmp.Compare(b.score, a.score) })
+	ranked := min(len(p.picks), leaders+shortlistBySegment)
+	putBack(p.picks[ranked:])
+	p.picks = p.picks[:ranked]
+	p.collect(l, index.LearnedBid, shortlist-(ranked-first))
+	putBack(p.picks[first:ranked])
+}
+
+// setAsideLeaders moves the best of the candidates to the picks, so that none is put forward twice.
+func (p *Page) setAsideLeaders(l *lane, ranked []inventory.Ranked, most int) {
+	for i := 0; i < len(ranked) && most > 0; i++ {
+		c := pick{lane: l, entry: int(ranked[i].Entry), score: float64(ranked[i].Score)}
+		if l.candidates.Has(c.entry) && p.admits(c) {
+			c.drop()
+			p.picks, most = append(p.picks, c), most-1
 		}
 	}
-	p.picks = p.picks[:min(len(p.picks), leaders+shortlistBySegment)]
-	ranked := len(p.picks)
-	p.collect(l, index.LearnedBid, shortlist-(ranked-first))
-	for _, c := range p.picks[first:ranked] {
-		l.candidates.Add(c.entry)
+}
+
+func putBack(picks []pick) {
+	for _, c := range picks {
+		c.lane.candidates.Add(c.entry)
 	}
 }
 

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/adloom/adloom/internal/retry"
 	"github.com/adloom/adloom/topics"
 	"github.com/adloom/adloom/topics/pb"
 )
@@ -31,6 +33,14 @@ func NewFollower(cluster *topics.Cluster, store *Store) *Follower {
 
 // Loaded reports whether both topics have been read to where they ended at the start.
 func (f *Follower) Loaded() bool { return f.loaded.Load() }
+
+// AwaitLoaded waits until Loaded is true.
+func (f *Follower) AwaitLoaded(ctx context.Context) (err error) {
+	for err == nil && !f.Loaded() {
+		err = retry.Sleep(ctx, 5*time.Millisecond)
+	}
+	return err
+}
 
 // Position is how much of the catalog and of the delivery topic the store reflects.
 func (f *Follower) Position() topics.Offsets {

@@ -92,7 +92,7 @@ func newItem(indexed *pb.IndexItem, state *State) *Item {
 		Caps: indexed.Caps, Labels: source.Labels, StartMs: indexed.StartMs, EndMs: indexed.EndMs,
 	}
 	it.Timezone, _ = spelling.Timezone(indexed.Timezone)
-	if source.Goal.SizeVT()+source.DailyGoal.SizeVT() > 0 {
+	if source.Goal != nil || source.DailyGoal != nil {
 		it.Terms = &budget.Terms{
 			Goal: source.Goal, Daily: source.DailyGoal, Price: source.Price, Even: source.Pacing == "even",
 			StartMs: max(indexed.StartMs, indexed.CreatedMs), EndMs: indexed.EndMs, Zone: it.Timezone, Week: indexed.Week,

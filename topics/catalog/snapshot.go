@@ -58,7 +58,9 @@ func (s *Snapshot) Entries(kind Kind) iter.Seq2[string, *Entry] {
 }
 
 // EntriesAndDeleted is Entries with those that have been deleted.
-func (s *Snapshot) EntriesAndDeleted(kind Kind) iter.Seq2[string, *Entry] { return maps.All(s.entries[kind]) }
+func (s *Snapshot) EntriesAndDeleted(kind Kind) iter.Seq2[string, *Entry] {
+	return maps.All(s.entries[kind])
+}
 
 // IDs lists the resources of a kind that exist, in order.
 func (s *Snapshot) IDs(kind Kind) []string {

@@ -60,7 +60,9 @@ var Verbatim = []catalog.Kind{catalog.Sites, catalog.Segments}
 func Key(kind catalog.Kind, id string) string { return string(kind) + "/" + id }
 
 // ChunkKey is the record key of a part of a zone.
-func ChunkKey(zone string, part int) string { return Key(catalog.Zones, zone) + "/" + strconv.Itoa(part) }
+func ChunkKey(zone string, part int) string {
+	return Key(catalog.Zones, zone) + "/" + strconv.Itoa(part)
+}
 
 // ParseKey is the inverse of Key and ChunkKey.
 func ParseKey(key string) (kind catalog.Kind, id string, part int) {

@@ -17,7 +17,7 @@ func BuildItem(snapshot *catalog.Snapshot, entry *catalog.Entry) *pb.IndexItem {
 	slices.Sort(labels)
 	item := &pb.LineItem{
 		Id: source.Id, Campaign: source.Campaign, Zones: source.Zones, Price: source.Price,
-		Goal: source.Goal, DailyGoal: source.DailyGoal,
+		Goal: ifSet(source.Goal), DailyGoal: ifSet(source.DailyGoal),
 		Priority: cmp.Or(source.Priority, catalog.Auction),
 		Share:    cmp.Or(source.Share, 100),
 		Paused:   snapshot.Paused(source),
@@ -45,4 +45,11 @@ func choose(condition bool, then, otherwise string) string {
 		return then
 	}
 	return otherwise
+}
+
+func ifSet(goal *pb.Goal) *pb.Goal {
+	if goal.SizeVT() == 0 {
+		return nil
+	}
+	return goal
 }

@@ -1,0 +1,48 @@
+TOOLS := $(CURDIR)/.tools
+export PATH := $(TOOLS)/bin:$(PATH)
+export GOBIN := $(TOOLS)/bin
+
+LINT := $(TOOLS)/bin/golangci-lint
+KAFKA := $(TOOLS)/kafka/installed
+GENERATORS := $(TOOLS)/bin/buf $(TOOLS)/bin/protoc-gen-go $(TOOLS)/bin/protoc-gen-go-vtproto
+
+.PHONY: build test lint bench generate servers
+
+build:
+	go build -o adloom .
+
+# The tests fetch the ClickHouse engine as `adloom up` does.
+test: lint servers
+	go test -race -timeout 12m -parallel 3 ./...
+
+lint: $(LINT)
+	golangci-lint run
+
+# BENCH=Ad runs only the benchmarks whose names match.
+BENCH ?= .
+bench: servers
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h -v ./internal/bench
+
+generate: $(GENERATORS)
+	cd topics && buf format -w && buf lint && buf generate && buf build -o pb/schemas.binpb
+
+servers: $(KAFKA)
+	@internal/harness/install redis-server=redis-server npm=npm
+
+$(KAFKA): internal/harness/kafka/pom.xml
+	@internal/harness/install java=default-jre-headless mvn=maven
+	rm -rf $(@D)
+	mvn -q -B -f $< dependency:copy-dependencies -DoutputDirectory=$(@D)
+	touch $@
+
+$(LINT):
+	go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+$(TOOLS)/bin/buf:
+	go install github.com/bufbuild/buf/cmd/buf@v1.75.0
+
+$(TOOLS)/bin/protoc-gen-go:
+	go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+
+$(TOOLS)/bin/protoc-gen-go-vtproto:
+	go install github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.0

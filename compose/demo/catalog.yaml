@@ -1,0 +1,55 @@
+sites:
+  - {id: news, name: The Daily Sample, origins: ["https://news.example"]}
+zones:
+  - {id: top, name: Above the story, site: news}
+  - {id: sidebar, name: Sidebar, site: news}
+advertisers:
+  - {id: acme, name: Acme Outdoors}
+  - {id: larder, name: The Larder}
+  - {id: publisher, name: The Daily Sample}
+campaigns:
+  - {id: spring, name: Spring range, advertiser: acme, timezone: Europe/Amsterdam}
+  - {id: kitchen, name: Kitchen week, advertiser: larder}
+  - {id: own, name: Own promotions, advertiser: publisher}
+line_items:
+  - id: boots
+    name: Boots for hikers
+    campaign: spring
+    zones: [sidebar]
+    price: {cpm: 6.00}
+    frequency_caps: [{max: 5, per: 1h}]
+    targeting:
+      segment: {include: [hiking]}
+    ads:
+      - {id: boots-dry, title: Dry feet on any trail, text: Boots with a five-year seal., url: "https://acme.example/boots"}
+      - {id: boots-light, title: 400 grams a boot, text: Our lightest pair yet., url: "https://acme.example/boots"}
+  - id: tents
+    name: Tents, paid by the click
+    campaign: spring
+    price: {cpc: 0.12}
+    ads:
+      - {id: tents-pitch, title: Pitched in a minute, text: Tents for two to six., url: "https://acme.example/tents"}
+  - id: pans
+    name: Pans, paid by the click
+    campaign: kitchen
+    price: {cpc: 0.12}
+    ads:
+      - {id: pans-iron, title: Cast iron for life, text: Seasoned and ready to use., url: "https://larder.example/pans"}
+  - id: recipe-box
+    name: Recipe box launch
+    campaign: kitchen
+    zones: [top]
+    priority: guaranteed
+    price: {cpm: 8.00}
+    daily_goal: {impressions: 50000}
+    pacing: even
+    targeting:
+      kv.section: {include: [food]}
+    ads:
+      - {id: recipe-box-trial, title: Three dinners delivered, text: The first box is on us., url: "https://larder.example/box"}
+  - id: newsletter
+    name: Newsletter
+    campaign: own
+    priority: house
+    ads:
+      - {id: newsletter-morning, title: The morning letter, text: Five stories at seven., url: "https://news.example/letter"}

@@ -1,0 +1,105 @@
+package embedded
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"fmt"
+	"html"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var (
+	//go:embed clickhouse.xml
+	engineSettings string
+	//go:embed clickhouse_users.xml
+	engineUsers string
+)
+
+// Warehouse is a running ClickHouse.
+type Warehouse struct {
+	*Server
+	// AnalystURL is the read-only user's way in.
+	AnalystURL string
+}
+
+// ClickHouse starts the chDB engine in a child of this program, which must call RunEngine on EngineCommand.
+func ClickHouse(ctx context.Context, dir, analystPassword string, progress io.Writer) (*Warehouse, error) {
+	library, err := Library(ctx, progress)
+	if err != nil {
+		return nil, err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	port, err := FreePort()
+	if err != nil {
+		return nil, err
+	}
+	password, settings, users := rand.Text(), filepath.Join(dir, "config.xml"), filepath.Join(dir, "users.xml")
+	fill := strings.NewReplacer("$USERS", html.EscapeString(users), "$OWNER", password, "$ANALYST", analystPassword)
+	for path, template := range map[string]string{settings: engineSettings, users: engineUsers} {
+		if err := os.WriteFile(path, []byte(fill.Replace(template)), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	engine := &url.URL{Scheme: "http", Host: loopback(port)}
+	stopEngine, err := child{
+		name: "clickhouse", logPath: filepath.Join(dir, "clickhouse.log"),
+		command: []string{
+			self, EngineCommand, library, "--config-file=" + settings, "--path=" + filepath.Join(dir, "store"),
+			"--logger.level=warning", "--listen_host=127.0.0.1", "--http_port=" + strconv.Itoa(port),
+			"--query=SYSTEM START LISTEN HTTP; SELECT count() FROM system.numbers WHERE sleep(3) SETTINGS max_block_size=1",
+		},
+		answers: func(ctx context.Context) error { return ping(ctx, engine.String()+"/ping") },
+	}.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A malformed request line aborts the engine, so users get a proxy that sends only well-formed ones.
+	listener, err := listen(8123)
+	if err != nil {
+		stopEngine()
+		return nil, err
+	}
+	forward := httputil.NewSingleHostReverseProxy(engine)
+	forward.ErrorLog = log.New(io.Discard, "", 0)
+	proxy := &http.Server{Handler: forward, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = proxy.Serve(listener) }()
+	return &Warehouse{
+		Server: &Server{
+			Address: "http://adloom:" + password + "@" + engine.Host + "/adloom", Kind: "chDB " + engineVersion,
+			Stop: func() {
+				_ = proxy.Close()
+				stopEngine()
+			},
+		},
+		AnalystURL: "http://" + listener.Addr().String() + "/?database=adloom&user=analyst&password=" + analystPassword,
+	}, nil
+}
+
+func ping(ctx context.Context, address string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("ping: %s", response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,9 @@
+<clickhouse>
+  <users_config>$USERS</users_config>
+  <logger><console>true</console></logger>
+  <mark_cache_size>268435456</mark_cache_size>
+  <background_pool_size>4</background_pool_size>
+  <background_merges_mutations_concurrency_ratio>8</background_merges_mutations_concurrency_ratio>
+  <background_schedule_pool_size>8</background_schedule_pool_size>
+  <merge_tree><old_parts_lifetime>10</old_parts_lifetime></merge_tree>
+</clickhouse>

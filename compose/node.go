@@ -1,0 +1,118 @@
+package compose
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/adloom/adloom/internal/progress"
+	"github.com/adloom/adloom/internal/retry"
+	"github.com/adloom/adloom/internal/web"
+	"github.com/adloom/adloom/processors/warehouse"
+)
+
+const syncWithin = 5 * time.Minute
+
+// node is the life of a process that runs roles. What it starts is stopped in reverse, after its listeners.
+type node struct {
+	*settings
+	public, admin *listener
+	stops         []func()
+	// awaits are what must hold before it is ready, and views what a sync waits for in this process.
+	awaits, views []func(context.Context) error
+	ready         atomic.Bool
+}
+
+// openNode takes the ports first, so that one in use is reported before anything else has started.
+func openNode(s *settings) (n *node, err error) {
+	n = &node{settings: s}
+	if n.public, err = openListener("--listen", s.Listen); err != nil {
+		return nil, err
+	}
+	if n.admin, err = openListener("--admin-listen", s.AdminListen); err != nil {
+		n.public.drain()
+		return nil, err
+	}
+	return n, nil
+}
+
+func (n *node) onStop(stop func()) { n.stops = append(n.stops, stop) }
+
+func (n *node) stop() {
+	n.ready.Store(false)
+	var draining sync.WaitGroup
+	draining.Go(n.public.drain)
+	draining.Go(n.admin.drain)
+	draining.Wait()
+	for _, stop := range slices.Backward(n.stops) {
+		stop()
+	}
+}
+
+// keepRunning runs work in the background, and again after each error, until the node stops.
+func (n *node) keepRunning(what string, work func(context.Context) error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { _ = retry.Until(ctx, what, work) })
+	n.onStop(func() {
+		cancel()
+		running.Wait()
+	})
+}
+
+// start wires the roles and returns once they are ready.
+func (n *node) start(ctx context.Context, roles []string, instance string) error {
+	public, admin := web.NewRouter(), web.NewRouter()
+	admin.GET("/healthz", healthy)
+	admin.GET("/readyz", func(c echo.Context) error {
+		if !n.ready.Load() {
+			return web.Fail(http.StatusServiceUnavailable, "still starting; try again")
+		}
+		return healthy(c)
+	})
+	w := &wiring{node: n, roles: roles, instance: instance, publicRoutes: public, adminRoutes: admin.Group("", requireToken(n.AdminToken))}
+	if err := w.wire(ctx); err != nil {
+		return err
+	}
+	for _, await := range n.awaits {
+		if err := retry.Until(ctx, "get ready", await); err != nil {
+			return err
+		}
+	}
+	n.public.router.Store(public)
+	n.admin.router.Store(admin)
+	n.ready.Store(true)
+	return nil
+}
+
+func (n *node) syncWith(board *progress.Board) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		ctx, cancel := context.WithTimeout(c.Request().Context(), syncWithin)
+		defer cancel()
+		err := board.Sync(ctx, warehouse.Topics())
+		// The board knows a node only while Redis does.
+		for _, view := range n.views {
+			if err == nil {
+				err = view(ctx)
+			}
+		}
+		if err != nil {
+			return web.Fail(http.StatusServiceUnavailable, "not in sync: %v", err)
+		}
+		return web.JSON(c, http.StatusOK, map[string]bool{"synced": true})
+	}
+}
+
+// unlessStopped drops the error of a start that a signal cut short.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,106 @@
+package compose
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/adloom/adloom/internal/requestinfo"
+	"github.com/adloom/adloom/topics/delivery"
+	"github.com/adloom/adloom/topics/spelling"
+)
+
+// settings are the flags of a process that runs roles.
+type settings struct {
+	Listen      string `group:"Listeners" default:"127.0.0.1:8080" help:"The public listener. Port 0 picks a free one."`
+	AdminListen string `group:"Listeners" default:"127.0.0.1:8081" help:"The admin listener."`
+	PublicURL   string `group:"Listeners" name:"public-url" placeholder:"URL" help:"The public listener as browsers reach it. Default: each request's host."`
+
+	Kafka      []string `group:"Servers" placeholder:"HOST:PORT" help:"Kafka brokers."`
+	Redis      string   `group:"Servers" placeholder:"URL" help:"Redis, as HOST:PORT or redis://:PASSWORD@HOST:PORT."`
+	ClickHouse string   `group:"Servers" name:"clickhouse" placeholder:"URL" help:"ClickHouse, as clickhouse:// or http://USER:PASSWORD@HOST:PORT/DATABASE."`
+	Analyst    string   `group:"Servers" name:"clickhouse-analyst" placeholder:"URL" help:"The ClickHouse user for callers' SQL. Default: the one above, read-only."`
+	Prefix     string   `group:"Servers" default:"adloom." help:"What the names of topics and Redis keys start with."`
+	Partitions int32    `group:"Servers" placeholder:"N" help:"Partitions per topic, for a new installation. Default: 12, or 2 when embedded."`
+
+	AdminToken  string   `group:"Secrets" placeholder:"TEXT" help:"The admin listener's bearer token, of 16 or more characters."`
+	SigningKeys []string `group:"Secrets" name:"signing-key" placeholder:"TEXT" help:"Keys of 32 or more characters for tracking URLs. The first signs, and all are accepted."`
+
+	TrustedProxies []network `group:"Visitors" name:"trusted-proxy" placeholder:"CIDR" help:"Peers whose forwarded and geography headers are believed."`
+	GeoDatabase    string    `group:"Visitors" placeholder:"FILE" help:"A MaxMind-format database. It is reloaded when it changes."`
+	CountryHeader  string    `group:"Visitors" placeholder:"NAME" help:"The header in which a trusted proxy gives the country."`
+	RegionHeader   string    `group:"Visitors" placeholder:"NAME" help:"The same for the region."`
+	CityHeader     string    `group:"Visitors" placeholder:"NAME" help:"The same for the city."`
+
+	ProfileLifetime span          `group:"Visitors" default:"400d" help:"How long a profile outlives its last event."`
+	RedisDeadline   time.Duration `group:"Decisions" default:"40ms" help:"How long an ad request waits for the profile."`
+	Hold            time.Duration `group:"Decisions" default:"30s" help:"How long a decision that is not shown counts toward caps and goals."`
+}
+
+// network is a range of addresses, or a single one.
+type network netip.Prefix
+
+func (n *network) UnmarshalText(text []byte) error {
+	prefix, err := netip.ParsePrefix(string(text))
+	if address, bare := netip.ParseAddr(string(text)); bare == nil {
+		prefix, err = address.Prefix(address.BitLen())
+	}
+	if *n = network(prefix); err != nil {
+		return spelling.Not(string(text), "an address or a range such as 10.0.0.0/8")
+	}
+	return nil
+}
+
+func prefixes(networks []network) (list []netip.Prefix) {
+	for _, n := range networks {
+		list = append(list, netip.Prefix(n))
+	}
+	return list
+}
+
+// span is a duration that may be written in days.
+type span time.Duration
+
+func (s *span) Decode(ctx *kong.DecodeContext) error {
+	var text string
+	if err := ctx.Scan.PopValueInto("duration", &text); err != nil {
+		return err
+	}
+	seconds, err := spelling.Duration(text)
+	*s = span(time.Duration(seconds) * time.Second)
+	return err
+}
+
+// check lists everything that is wrong with the flags that were given.
+func (s *settings) check() error {
+	const longestHold, mostPartitions, shortestToken = delivery.ConfirmedFor / 2, 1024, 16
+	var faults []error
+	refuse := func(wrong bool, rule string, args ...any) {
+		if wrong {
+			faults = append(faults, fmt.Errorf(rule, args...))
+		}
+	}
+	if s.PublicURL != "" {
+		_, err := spelling.URL(s.PublicURL)
+		refuse(err != nil || strings.ContainsAny(s.PublicURL, `?#"\ `), "--public-url must be a URL such as https://ads.news.example")
+		s.PublicURL = strings.TrimRight(s.PublicURL, "/")
+	}
+	refuse(s.Hold <= 0 || s.Hold > longestHold, "--hold must be above zero and at most %v", longestHold)
+	refuse(s.RedisDeadline <= 0, "--redis-deadline must be above zero")
+	refuse(s.Partitions < 0 || s.Partitions > mostPartitions, "--partitions must be from 1 to %d", mostPartitions)
+	refuse(s.AdminToken != "" && len(s.AdminToken) < shortestToken, "--admin-token must have at least %d characters", shortestToken)
+	refuse(s.CountryHeader != "" && len(s.TrustedProxies) == 0, "--country-header is believed only from a --trusted-proxy: name one")
+	refuse(s.CountryHeader == "" && s.RegionHeader+s.CityHeader != "", "--region-header and --city-header need --country-header")
+	return errors.Join(faults...)
+}
+
+func (s *settings) requestSources() requestinfo.Config {
+	return requestinfo.Config{
+		TrustedProxies: prefixes(s.TrustedProxies), GeoDatabase: s.GeoDatabase, PublicURL: s.PublicURL,
+		CountryHeader: s.CountryHeader, RegionHeader: s.RegionHeader, CityHeader: s.CityHeader,
+	}
+}

@@ -1,0 +1,174 @@
+package harness
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/require"
+
+	"github.com/adloom/adloom/internal/adminapi"
+	"github.com/adloom/adloom/topics"
+)
+
+// The secrets let a test add nodes to a stack. The deadline is long so that a busy machine changes no answer.
+var testSettings = []string{
+	"ADLOOM_LISTEN=127.0.0.1:0", "ADLOOM_ADMIN_LISTEN=127.0.0.1:0", "ADLOOM_REDIS_DEADLINE=20s",
+	"ADLOOM_ADMIN_TOKEN=" + adminToken, "ADLOOM_SIGNING_KEY=" + SigningKey,
+}
+
+const adminToken = "the-admin-token-of-tests"
+
+// SigningKey signs the tracking URLs of every stack.
+const SigningKey = "the-key-that-signs-tracking-urls-in-tests"
+
+// Object is a JSON object.
+type Object = map[string]any
+
+// Stack is `adloom up`, or one `adloom run`.
+type Stack struct {
+	*Process
+	adminapi.Runtime
+	T    testing.TB
+	Data string
+	// Flags and Environment apply at each Start.
+	Flags, Environment []string
+}
+
+// New returns a stack that has not been started.
+func New(t testing.TB, flags ...string) *Stack {
+	return &Stack{T: t, Data: filepath.Join(t.TempDir(), "data"), Flags: flags, Environment: slices.Clone(testSettings)}
+}
+
+// Up starts a stack on a new data folder.
+func Up(t testing.TB, flags ...string) *Stack { return New(t, flags...).Start() }
+
+// Start runs `adloom up`, also after an earlier one, and waits until it is ready.
+func (s *Stack) Start() *Stack {
+	s.T.Helper()
+	s.Process = Start(s.T, s.Environment, slices.Concat([]string{Binary(s.T), "up", "--data", s.Data}, s.Flags)...)
+	s.awaitLog(regexp.MustCompile("Adloom is ready"))
+	var err error
+	s.Runtime, err = adminapi.Read(s.Data)
+	require.NoError(s.T, err)
+	return s
+}
+
+func (s *Stack) awaitLog(pattern *regexp.Regexp) (match []string) {
+	s.T.Helper()
+	Eventually(s.T, "adloom is ready", func() bool {
+		require.True(s.T, s.Running(), "adloom exited")
+		match = pattern.FindStringSubmatch(s.Log())
+		return match != nil
+	})
+	return match
+}
+
+// Node runs `adloom run` with roles and flags, and waits until it is ready.
+func Node(t testing.TB, args ...string) *Stack {
+	s := &Stack{T: t, Process: Start(t, testSettings, slices.Concat([]string{Binary(t), "run"}, args)...)}
+	urls := s.awaitLog(regexp.MustCompile(`msg=ready .*public=(\S+) admin=(\S+)\n`))
+	s.Runtime = adminapi.Runtime{PublicURL: urls[1], AdminURL: urls[2], AdminToken: adminToken}
+	return s
+}
+
+// Admin calls the admin listener. A body that is not a string is sent as JSON. headers are names and values.
+func (s *Stack) Admin(method, path string, body any, headers ...string) *Answer {
+	s.T.Helper()
+	return call(s.T, plainClient, method, s.AdminURL+path, body, append([]string{"Authorization", "Bearer " + s.AdminToken}, headers...))
+}
+
+// Sync waits until everything acknowledged shows everywhere.
+func (s *Stack) Sync() {
+	s.T.Helper()
+	s.Admin(http.MethodPost, "/v1/sync", nil).Is(http.StatusOK)
+}
+
+// Apply replaces the catalog, and syncs.
+func (s *Stack) Apply(catalog any) {
+	s.T.Helper()
+	s.Admin(http.MethodPut, "/v1/catalog", catalog).Is(http.StatusOK)
+	s.Sync()
+}
+
+// NDJSON writes events as a batch.
+func NDJSON(events ...Object) string {
+	var lines bytes.Buffer
+	for _, event := range events {
+		_ = json.MarshalWrite(&lines, event)
+		lines.WriteByte('\n')
+	}
+	return lines.String()
+}
+
+// Send posts trusted events, and syncs.
+func (s *Stack) Send(events ...Object) {
+	s.T.Helper()
+	for batch := range slices.Chunk(events, 10_000) {
+		s.Admin(http.MethodPost, "/v1/events", NDJSON(batch...)).Is(http.StatusOK)
+	}
+	s.Sync()
+}
+
+// SQL runs a query as an analyst would, and returns its rows with tabs between the values.
+func (s *Stack) SQL(query string) []string {
+	s.T.Helper()
+	answer := call(s.T, plainClient, http.MethodPost, s.SQLURL+"&default_format=TSVRaw", query, nil).Is(http.StatusOK)
+	return strings.FieldsFunc(answer.Body, func(r rune) bool { return r == '\n' })
+}
+
+// Topics connects to the stack's Kafka.
+func (s *Stack) Topics() *topics.Cluster {
+	cluster, err := topics.Connect(context.Background(), topics.Config{Brokers: []string{s.Kafka}, Prefix: s.Prefix})
+	require.NoError(s.T, err)
+	s.T.Cleanup(cluster.Close)
+	return cluster
+}
+
+// Result is how a command ended.
+type Result struct {
+	Out, Err string
+	Status   int
+}
+
+// Command runs adloom to its end. input may be nil.
+func Command(t testing.TB, input io.Reader, args ...string) Result {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	var out, complaint strings.Builder
+	command := exec.CommandContext(ctx, Binary(t), args...)
+	command.Dir, command.Env = t.TempDir(), slices.Concat(os.Environ(), testSettings[:2], []string{"GORACE=atexit_sleep_ms=0"})
+	command.Stdin, command.Stdout, command.Stderr = input, &out, &complaint
+	if err := command.Run(); !errors.As(err, new(*exec.ExitError)) {
+		require.NoError(t, err)
+	}
+	return Result{out.String(), complaint.String(), command.ProcessState.ExitCode()}
+}
+
+// Try runs a client command against the stack.
+func (s *Stack) Try(args ...string) Result { return Command(s.T, nil, append(args, "--data", s.Data)...) }
+
+// CLI is Try for a command that must succeed. It returns what the command printed.
+func (s *Stack) CLI(args ...string) string {
+	s.T.Helper()
+	result := s.Try(args...)
+	require.Zero(s.T, result.Status, result.Err)
+	return result.Out
+}
+
+// File writes a file that lasts as long as the test.
+func File(t testing.TB, name, content string) string {
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
