@@ -156,7 +156,9 @@ func Command(t testing.TB, input io.Reader, args ...string) Result {
 }
 
 // Try runs a client command against the stack.
-func (s *Stack) Try(args ...string) Result { return Command(s.T, nil, append(args, "--data", s.Data)...) }
+func (s *Stack) Try(args ...string) Result {
+	return Command(s.T, nil, append(args, "--data", s.Data)...)
+}
 
 // CLI is Try for a command that must succeed. It returns what the command printed.
 func (s *Stack) CLI(args ...string) string {

@@ -1,6 +1,7 @@
 package decide_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 )
+
+var seedFlag = flag.Uint64("seed", 1, "the seed of the learner's simulation")
 
 // tastes is each ad's true click rate in each of six segments.
 type tastes map[string][6]float64
@@ -76,7 +79,7 @@ func TestLearner(t *testing.T) {
 					fmt.Fprintf(&text, "\n  - id: %s", ads[len(ads)-1])
 				}
 			}
-			seed := testSeed()
+			seed := *seedFlag
 			random := rand.New(rand.NewPCG(seed, 3))
 			rates := newTastes(random, ads)
 			w := newWorld(t, parse(t, text.String()), monday, seed)

@@ -100,6 +100,7 @@ func (w *world) simulateMinute(minute time.Time, requests int) {
 		if choice := w.ask("z", segments...); w.random.IntN(10) > 0 && choice.Item.Terms != nil {
 			w.show(choice, false)
 		}
+		w.renew()
 	}
 	w.now = minute.Add(time.Minute - time.Millisecond)
 	w.flush()

@@ -144,6 +144,11 @@ func (w *world) flush() {
 	w.settled = w.now
 	for _, n := range w.nodes {
 		n.store.Rerank(w.now.UnixMilli())
+	}
+}
+
+func (w *world) renew() {
+	for _, n := range w.nodes {
 		require.NoError(w.t, n.leases.Renew(context.Background(), w.now.UnixMilli()))
 	}
 }

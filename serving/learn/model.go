@@ -24,6 +24,8 @@ const (
 	spreadInertia = 50
 	// A segment in which fewer results than this were to be expected, and none came, says nothing.
 	negligible = 0.05
+	// Draws take this part of a belief's variance. Plain Thompson sampling, at 1, explores more than pays.
+	boldness = 0.5
 )
 
 // Key stands for a segment.
@@ -146,9 +148,10 @@ func (m *Model) Strengths(each func(Key, float64)) {
 	}
 }
 
-// Draw returns a rate that is as likely as the belief says.
+// Draw returns a rate at random, near the mean as far as the belief is firm.
 func (e Estimate) Draw(random *rand.Rand) float64 {
-	return e.Mean * math.Exp(math.Sqrt(e.variance)*random.NormFloat64()-e.variance/2)
+	variance := boldness * e.variance
+	return e.Mean * math.Exp(math.Sqrt(variance)*random.NormFloat64()-variance/2)
 }
 
 // Hopeful is the mean, raised a little for what is not yet known.

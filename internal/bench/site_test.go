@@ -1,0 +1,68 @@
+package bench
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/adloom/adloom/internal/harness"
+	"github.com/adloom/adloom/internal/identity"
+	"github.com/adloom/adloom/internal/workload"
+)
+
+const knownVisitors = 100_000
+
+// site is an installation. Its stack does what is not measured, and nodes are added for what is.
+type site struct {
+	*harness.Stack
+	*workload.Market
+	redis *harness.Redis
+	flags []string
+}
+
+func newSite(b *testing.B) *site {
+	s := &site{Market: workload.NewMarket(*seed), redis: harness.RedisServer(b)}
+	s.flags = append(harness.RealServers(b, s.redis), "--trusted-proxy", "127.0.0.1", "--country-header", "CF-IPCountry")
+	s.Stack = harness.Up(b, s.flags...)
+	return s
+}
+
+func (s *site) node(args ...string) *harness.Stack {
+	return harness.Node(s.T, slices.Concat(s.flags, args)...)
+}
+
+var userAgents = []string{
+	harness.Chrome,
+	"Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/18.6 Safari/605.1.15",
+	"Mozilla/5.0 (X11; Linux x86_64; rv:143.0) Gecko/20100101 Firefox/143.0",
+	"Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Mobile Safari/537.36",
+	"Mozilla/5.0 (iPhone; CPU iPhone OS 18_6 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/18.6 Mobile/15E148 Safari/604.1",
+	"Mozilla/5.0 (iPad; CPU OS 18_6 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/18.6 Mobile/15E148 Safari/604.1",
+}
+
+// visitors gives each known visitor segments, and returns the headers that each one's browser sends.
+func (s *site) visitors() (headers []string) {
+	var pixels []harness.Object
+	for range knownVisitors {
+		answer := httptest.NewRecorder()
+		id, _ := identity.Ensure(answer, new(http.Request), false, time.Now())
+		cookie, _ := http.ParseSetCookie(answer.Header().Get("Set-Cookie"))
+		headers = append(headers, fmt.Sprintf("User-Agent: %s\r\nCookie: %s=%s\r\nCF-IPCountry: %s\r\nAccept-Language: en-GB,en;q=0.9\r\nReferer: https://news.example/\r\n",
+			userAgents[s.IntN(len(userAgents))], cookie.Name, cookie.Value, s.Country()))
+		if segments := s.Segments(); segments != nil {
+			pixels = append(pixels, harness.Object{"type": "pixel", "visitor": id, "segment": segments})
+		}
+	}
+	s.Send(pixels...)
+	return headers
+}
+
+func callsOf(visitors []string, path func() string) (calls []call) {
+	for _, headers := range visitors {
+		calls = append(calls, call{path(), headers})
+	}
+	return calls
+}
