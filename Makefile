@@ -18,16 +18,17 @@ test: lint servers
 lint: $(LINT)
 	golangci-lint run
 
-# BENCH=Ad runs only the benchmarks whose names match.
+# BENCH=Ad runs only the benchmarks whose names match. BENCH_FLAGS='-profiles DIR' saves CPU profiles.
 BENCH ?= .
 bench: servers
-	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h -v ./internal/bench
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h -v ./internal/bench $(BENCH_FLAGS)
 
 generate: $(GENERATORS)
 	cd topics && buf format -w && buf lint && buf generate && buf build -o pb/schemas.binpb
+	go test ./internal/reference -update
 
 servers: $(KAFKA)
-	@internal/harness/install redis-server=redis-server npm=npm
+	@internal/harness/install redis-server=redis-server npm=npm curl=curl jq=jq
 
 $(KAFKA): internal/harness/kafka/pom.xml
 	@internal/harness/install java=default-jre-headless mvn=maven

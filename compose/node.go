@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/http/pprof"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,7 +18,12 @@ import (
 	"github.com/adloom/adloom/processors/warehouse"
 )
 
-const syncWithin = 5 * time.Minute
+const (
+	syncWithin = 5 * time.Minute
+	// With a small heap, the collector would run many times a second under load. The ballast
+	// spaces it out, and is never touched, so it takes no memory itself.
+	ballastBytes = 48 << 20
+)
 
 // node is the life of a process that runs roles. What it starts is stopped in reverse, after its listeners.
 type node struct {
@@ -27,11 +33,12 @@ type node struct {
 	// awaits are what must hold before it is ready, and views what a sync waits for in this process.
 	awaits, views []func(context.Context) error
 	ready         atomic.Bool
+	ballast       []byte
 }
 
 // openNode takes the ports first, so that one in use is reported before anything else has started.
 func openNode(s *settings) (n *node, err error) {
-	n = &node{settings: s}
+	n = &node{settings: s, ballast: make([]byte, ballastBytes)}
 	if n.public, err = openListener("--listen", s.Listen); err != nil {
 		return nil, err
 	}
@@ -77,6 +84,8 @@ func (n *node) start(ctx context.Context, roles []string, instance string) error
 		return healthy(c)
 	})
 	w := &wiring{node: n, roles: roles, instance: instance, publicRoutes: public, adminRoutes: admin.Group("", requireToken(n.AdminToken))}
+	w.adminRoutes.GET("/debug/pprof/profile", echo.WrapHandler(http.HandlerFunc(pprof.Profile)))
+	w.adminRoutes.GET("/debug/pprof/*", echo.WrapHandler(http.HandlerFunc(pprof.Index)))
 	if err := w.wire(ctx); err != nil {
 		return err
 	}

@@ -32,6 +32,8 @@ type request struct {
 	baseURL  []byte
 	token    []byte
 	body     []byte
+	encoded  []byte
+	profile  pb.ServingProfile
 }
 
 func (s *Service) begin(now time.Time) (*request, error) {
@@ -64,8 +66,11 @@ func (r *request) loadVisitor(within time.Duration) error {
 	if err != nil {
 		return err
 	}
-	var p pb.ServingProfile
-	if err := p.UnmarshalVT([]byte(encoded)); err != nil {
+	// The profile's strings point into the request's buffer, and so last as long as the request.
+	p := &r.profile
+	p.ResetVT()
+	r.encoded = append(r.encoded[:0], encoded...)
+	if err := p.UnmarshalVTUnsafe(r.encoded); err != nil {
 		return err
 	}
 	for _, m := range p.Memberships {
@@ -131,5 +136,6 @@ func (r *request) appendAd(choice decide.Choice, zone *inventory.Zone) {
 		b = append(append(append(b, link[0]...), r.baseURL...), link[1]...)
 		b = append(append(b, r.token...), '"')
 	}
-	r.body = append(b, '}')
+	b = append(b, '}')
+	r.body = b
 }

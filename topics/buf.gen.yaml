@@ -7,4 +7,5 @@ plugins:
     out: pb
     opt:
       - module=github.com/adloom/adloom/topics/pb
-      - features=marshal+unmarshal+size+clone+equal
+      - features=marshal+unmarshal+unmarshal_unsafe+size+clone+equal+pool
+      - pool=github.com/adloom/adloom/topics/pb.ServingProfile

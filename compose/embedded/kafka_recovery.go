@@ -42,7 +42,7 @@ type partitionLog struct {
 // transaction whose commit reached any partition is committed in all, and every other is aborted.
 func endOpenTransactions(log string) error {
 	// It would bring back the open transactions and group members of a process that is gone.
-	if err := os.Remove(filepath.Join(log, "session_state.json")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.RemoveAll(filepath.Join(log, "session_state.json")); err != nil {
 		return err
 	}
 	folders, err := os.ReadDir(filepath.Join(log, "partitions"))
@@ -170,6 +170,10 @@ func (p *partitionLog) appendMarker(producer int64, open transaction, commit boo
 	encoded := batch.AppendTo(nil)
 	batch.Length, batch.CRC = int32(len(encoded)-batchLengthEnd), int32(crc32.Checksum(encoded[batchChecksumEnd:], castagnoli))
 	p.next++
+	// The snapshot sums up the partition as it was without this marker.
+	if err := os.RemoveAll(filepath.Join(filepath.Dir(p.lastSegment), "snapshot.json")); err != nil {
+		return err
+	}
 	if err := writeSynced(p.lastSegment+".dat", os.O_APPEND, batch.AppendTo(nil)); err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ func Read(text []byte) (*pb.Catalog, spelling.Faults) {
 	}
 	document, d := new(pb.Catalog), newDecoder()
 	d.message(root, document.ProtoReflect(), nil)
-	faults = append(d.faults, Check(document, d.source)...)
+	faults = slices.Concat(d.faults, Check(document, d.source))
 	slices.SortStableFunc(faults, func(a, b spelling.Fault) int { return cmp.Compare(a.Line, b.Line) })
 	return document, faults
 }

@@ -34,7 +34,7 @@ func (s *site) serveAds(b *testing.B, what string, catalog *pb.Catalog, calls []
 	node := s.node("serving")
 	defer node.Kill()
 	ready := time.Since(started)
-	answered := compare(b, what, node.PublicURL, calls, node.Process, s.redis.Process)
+	answered := compare(b, what, node, calls, s.redis.Process)
 	require.Greater(b, float64(answered.withBody)/float64(answered.requests), 0.95, "the fill rate")
 
 	edit := harness.Object{"campaign": "campaign", "zones": []string{"zone0"}, "priority": "sponsorship", "ads": []harness.Object{{"id": "edit"}}}
@@ -66,6 +66,6 @@ func BenchmarkPixel(b *testing.B) {
 	calls := callsOf(s.visitors(), func() string { return "/v1/pixel.gif?expires=86400&segment=" + s.Segment() })
 	node := s.node("ingest")
 	var answered tally
-	s.whilePaused(func() { answered = compare(b, "pixel", node.PublicURL, calls, node.Process) })
+	s.whilePaused(func() { answered = compare(b, "pixel", node, calls) })
 	require.Equal(b, []string{fmt.Sprint(answered.requests)}, s.SQL("SELECT count() FROM pixels WHERE expires = 86400"))
 }

@@ -95,10 +95,12 @@ func skipAnswer(reader *bufio.Reader) (size int, err error) {
 
 // compare alternates between Adloom and bare Echo, which gets the same requests and answers as many
 // bytes. It reports the round with the median ratio, and returns all that Adloom answered.
-func compare(b *testing.B, what, base string, calls []call, processes ...*harness.Process) (answered tally) {
+func compare(b *testing.B, what string, node *harness.Stack, calls []call, processes ...*harness.Process) (answered tally) {
+	base, processes := node.PublicURL, append(processes, node.Process)
 	bare, bareURL := startBareEcho(b)
 	answered = load(b, base, "", calls, time.Second)
 	prefix := fmt.Sprint("/", answered.bodyBytes/max(1, answered.withBody))
+	profile(b, what, node, func() { answered.add(load(b, base, "", calls, 2*roundTime)) })
 	type round struct{ adloom, bare, rate float64 }
 	var results []round
 	for range rounds {

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,7 +21,10 @@ import (
 	"github.com/adloom/adloom/internal/harness"
 )
 
-var seed = flag.Uint64("seed", uint64(time.Now().Unix()), "the seed of the workload")
+var (
+	seed     = flag.Uint64("seed", uint64(time.Now().Unix()), "the seed of the workload")
+	profiles = flag.String("profiles", "", "a folder for CPU profiles of the nodes, taken apart from the figures")
+)
 
 func TestMain(m *testing.M) {
 	if address := os.Getenv("BARE_ECHO"); address != "" {
@@ -62,3 +68,16 @@ func cpu(b *testing.B, work func(), processes ...*harness.Process) time.Duration
 }
 
 func report(format string, args ...any) { fmt.Printf("    "+format+"\n", args...) }
+
+// profile saves a CPU profile of a node while work runs, if profiles were asked for.
+func profile(b *testing.B, what string, node *harness.Stack, work func()) {
+	if *profiles == "" {
+		return
+	}
+	var working sync.WaitGroup
+	working.Go(work)
+	defer working.Wait()
+	taken := node.Admin(http.MethodGet, "/debug/pprof/profile?seconds=5", nil).Is(http.StatusOK)
+	name := regexp.MustCompile(`\W+`).ReplaceAllString(b.Name()+" "+what, "-") + ".pprof"
+	require.NoError(b, os.WriteFile(filepath.Join(*profiles, name), []byte(taken.Body), 0o600))
+}

@@ -66,6 +66,7 @@ func BenchmarkProcessors(b *testing.B) {
 	spent += time.Duration(node.Stat(b).CPUTime() * float64(time.Second))
 	report("visitor and delivery processors: %.0f events/s; %.0f per CPU-second, Redis included", events/time.Since(started).Seconds(), events/spent.Seconds())
 
+	require.NoError(b, node.Stop())
 	s.Start().Sync()
 	require.Equal(b, []string{fmt.Sprint(events)},
 		s.SQL("SELECT (SELECT count() FROM pageviews) + (SELECT count() FROM pixels) + (SELECT count() FROM impressions)"))

@@ -47,7 +47,7 @@ type Stack struct {
 
 // New returns a stack that has not been started.
 func New(t testing.TB, flags ...string) *Stack {
-	return &Stack{T: t, Data: filepath.Join(t.TempDir(), "data"), Flags: flags, Environment: slices.Clone(testSettings)}
+	return &Stack{T: t, Data: filepath.Join(t.TempDir(), "adloom-data"), Flags: flags, Environment: slices.Clone(testSettings)}
 }
 
 // Up starts a stack on a new data folder.

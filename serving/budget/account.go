@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// Without asking, a node may use this fraction of what was free, and at least one decision.
+	// Without asking, a node may use this fraction of what a goal has left, and at least one decision.
 	// That keeps Redis off the request path, and bounds how far a goal can be overshot.
 	overdraftDivisor = 400
 	leastSlice       = 16
@@ -77,7 +77,7 @@ func (a *Account) refresh(terms *Terms, shape *Shape, nowMs int64) {
 
 func (a *Account) overdraft() int64 {
 	if free := a.standing.Room - a.reserved; free > 0 {
-		return max(1, free/overdraftDivisor)
+		return max(1, min(free, (a.standing.GoalRoom-a.reserved)/overdraftDivisor))
 	}
 	return 0
 }
@@ -115,10 +115,13 @@ func (l *Leases) Take(a *Account, terms *Terms, nowMs int64) bool {
 	a.decided[delivery.PeriodOf(nowMs)]++
 	a.left--
 	a.demand++
-	if a.left <= a.renewBelow || nowMs >= a.leaseEndsMs {
-		l.schedule(a, nowMs, nowMs)
-	} else {
+	switch {
+	case nowMs < a.leaseEndsMs && a.left > a.renewBelow:
 		l.schedule(a, a.leaseEndsMs, nowMs)
+	case a.left+a.overdraft()/2 >= leastSlice: // a quiet line item lives on its overdraft
+		l.schedule(a, nowMs+ampleLease.Milliseconds(), nowMs)
+	default:
+		l.schedule(a, nowMs, nowMs)
 	}
 	return true
 }
@@ -153,7 +156,7 @@ func (a *Account) beginRenewal(shape *Shape, forgetBefore, nowMs int64) renewal 
 	if a.overdraft() >= ampleOverdraft {
 		r.endsMs = nowMs + ampleLease.Milliseconds()
 	}
-	if a.demand > 0 {
+	if a.demand > a.overdraft()/4 {
 		r.want = max(leastSlice, 2*a.demand, a.left)
 	}
 	// What is being given back must not be used while Redis is told.

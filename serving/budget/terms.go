@@ -44,6 +44,8 @@ type Standing struct {
 	Plan
 	// Room is the number of impressions that may be delivered now.
 	Room int64
+	// GoalRoom is the same if pace is left aside.
+	GoalRoom int64
 	// Reached says that a goal itself, and not only its pace, leaves no room.
 	Reached bool
 	// Urgency is how far it is behind its plan, relative to what is left of the plan.
@@ -60,7 +62,7 @@ func (t *Terms) standing(d *Delivered, plan Plan, nowMs int64) Standing {
 			unanswered += impressions
 		}
 	}
-	s := Standing{Plan: plan, Room: math.MaxInt32, Urgency: math.Inf(-1)}
+	s := Standing{Plan: plan, Room: math.MaxInt32, GoalRoom: math.MaxInt32, Urgency: math.Inf(-1)}
 	apply := func(goal *pb.Goal, counts *pb.Counts, due float64, paced bool) (done float64) {
 		if goal == nil {
 			return 0
@@ -71,6 +73,7 @@ func (t *Terms) standing(d *Delivered, plan Plan, nowMs int64) Standing {
 		}
 		s.Reached = s.Reached || t.Reaches(goal, counts)
 		s.Room = min(s.Room, t.room(goal, counts, share, d.Total, unanswered))
+		s.GoalRoom = min(s.GoalRoom, t.room(goal, counts, 1, d.Total, unanswered))
 		done = progress(goal, counts)
 		s.Urgency = max(s.Urgency, (due-done)/max(1-due, 0.01))
 		return done

@@ -4,6 +4,8 @@ package match
 
 import (
 	"fmt"
+	"hash/maphash"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -11,62 +13,73 @@ import (
 	"github.com/adloom/adloom/topics/targeting"
 )
 
+// Values are known by a hash that nobody outside can aim at. With no strings or other pointers in
+// the postings, a lookup misses the cache less, and the collector has nothing to scan.
+var seed = maphash.MakeSeed()
+
 // Matcher tests all of a zone's entries at once. It does not change once it is compiled.
-type Matcher struct{ fields []field }
+type Matcher struct {
+	fields []field
+	words  Bits
+	lists  []uint32
+}
 
 type field struct {
 	dimension  string
 	values     func(*targeting.Facts) []string
 	restricted set
-	postings   map[string]*posting
+	postings   map[uint64]posting
 }
 
 type posting struct{ include, exclude set }
 
-// set holds its entries as words or, where that is smaller and quicker, as a list.
+// set is a range of the matcher's words or, where that is smaller and quicker, of its lists.
 type set struct {
-	words Bits
-	list  []uint32
+	from   uint32
+	length int32 // below zero for words
 }
 
-func (s *set) addTo(b Bits) {
-	for i, word := range s.words {
-		b[i] |= word
+func (m *Matcher) add(s set, to Bits) {
+	if s.length < 0 {
+		for i, word := range m.words[s.from:][:len(to)] {
+			to[i] |= word
+		}
+		return
 	}
-	for _, entry := range s.list {
-		b.Add(int(entry))
+	for _, entry := range m.lists[s.from:][:s.length] {
+		to.Add(int(entry))
 	}
 }
 
-func (s *set) removeFrom(b Bits) {
-	if s.words != nil {
-		b.RemoveAll(s.words)
+func (m *Matcher) remove(s set, from Bits) {
+	if s.length < 0 {
+		from.RemoveAll(m.words[s.from:])
+		return
 	}
-	for _, entry := range s.list {
-		b.Remove(int(entry))
+	for _, entry := range m.lists[s.from:][:s.length] {
+		from.Remove(int(entry))
 	}
 }
 
 // Compile unpacks a zone's index.
 func Compile(zone *pb.ZoneIndex) (*Matcher, error) {
-	u := unpacker{entries: len(zone.Entries), bitmap: roaring.New()}
-	m := &Matcher{fields: make([]field, len(zone.Fields))}
-	for i, encoded := range zone.Fields {
+	u := unpacker{Matcher: new(Matcher), entries: len(zone.Entries), bitmap: roaring.New()}
+	for _, encoded := range zone.Fields {
 		f := field{
 			dimension: encoded.Dimension, values: targeting.Selector(encoded.Dimension),
-			restricted: u.unpack(encoded.Restricted), postings: make(map[string]*posting, len(encoded.Postings)),
+			restricted: u.unpack(encoded.Restricted), postings: make(map[uint64]posting, len(encoded.Postings)),
 		}
-		postings := make([]posting, len(encoded.Postings))
-		for j, p := range encoded.Postings {
-			postings[j] = posting{u.unpack(p.Include), u.unpack(p.Exclude)}
-			f.postings[p.Value] = &postings[j]
+		for _, p := range encoded.Postings {
+			f.postings[maphash.String(seed, p.Value)] = posting{u.unpack(p.Include), u.unpack(p.Exclude)}
 		}
-		m.fields[i] = f
+		u.fields = append(u.fields, f)
 	}
-	return m, u.err
+	u.words, u.lists = slices.Clone(u.words), slices.Clone(u.lists) // without their spare room
+	return u.Matcher, u.err
 }
 
 type unpacker struct {
+	*Matcher
 	entries int
 	bitmap  *roaring.Bitmap
 	err     error
@@ -80,12 +93,14 @@ func (u *unpacker) unpack(encoded []byte) set {
 		u.err = fmt.Errorf("a bitmap of the index is damaged: %w", err)
 		return set{}
 	}
-	if list := u.bitmap.ToArray(); len(list) <= u.entries/128 {
-		return set{list: list}
+	if count := int(u.bitmap.GetCardinality()); count <= u.entries/128 {
+		u.lists = append(u.lists, u.bitmap.ToArray()...)
+		return set{uint32(len(u.lists) - count), int32(count)}
 	}
-	words := NewBits(u.entries)
-	u.bitmap.WriteDenseTo(words)
-	return set{words: words}
+	from := len(u.words)
+	u.words = append(u.words, NewBits(u.entries)...)
+	u.bitmap.WriteDenseTo(u.words[from:])
+	return set{uint32(from), -1}
 }
 
 // Narrow removes from candidates the entries whose targeting the facts do not satisfy. It allocates nothing.
@@ -95,25 +110,22 @@ func (m *Matcher) Narrow(candidates, scratch Bits, facts *targeting.Facts, witne
 		f := &m.fields[i]
 		included := false
 		for _, value := range f.values(facts) {
-			p := f.postings[value]
-			if p == nil {
-				continue
-			}
-			if p.exclude.removeFrom(candidates); p.include.words == nil && p.include.list == nil {
+			p := f.postings[maphash.String(seed, value)]
+			if m.remove(p.exclude, candidates); p.include.length == 0 {
 				continue
 			}
 			if !included {
 				included = true
 				clear(scratch)
-				f.restricted.addTo(scratch)
+				m.add(f.restricted, scratch)
 			}
-			p.include.removeFrom(scratch)
+			m.remove(p.include, scratch)
 		}
 		// What is left in scratch needs a value that the request lacks.
 		if included {
 			candidates.RemoveAll(scratch)
 		} else {
-			f.restricted.removeFrom(candidates)
+			m.remove(f.restricted, candidates)
 		}
 		if witness != nil {
 			witness(f.dimension)
