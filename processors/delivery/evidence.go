@@ -13,9 +13,9 @@ import (
 
 const (
 	fadeEvery = 10 * time.Minute
-	// Evidence holds at most this many results, so that a busy ad's rate follows a change within hours
-	// and not days. That still gives the rate to about 5%.
-	maxResults = 200
+	// An ad's evidence holds at most this many results, so that a busy ad's rate follows a change within hours
+	// and not days.
+	maxResults = 1000
 )
 
 // learn adds an event to what is known of an ad, overall and in each of the visitor's segments.
@@ -32,6 +32,9 @@ func learn(ad *pb.AdDelivery, e *pb.Event) {
 			add(entry(&ad.Segments, segment), e, weight)
 		}
 	}
+	if delivery.Results(ad.Overall, e.Price) > maxResults {
+		scale(ad, 0.9)
+	}
 }
 
 func add(evidence *pb.Evidence, e *pb.Event, weight float64) {
@@ -43,19 +46,13 @@ func add(evidence *pb.Evidence, e *pb.Event, weight float64) {
 	case event.Conversion:
 		evidence.Conversions += weight
 	}
-	if results := delivery.Results(evidence, e.Price); results > maxResults {
-		scale(evidence, maxResults/results)
-	}
 }
 
 // fade ages the evidence. If the segments are at their limit, the rarest make room for others to be tried.
 func fade(ad *pb.AdDelivery, nowMs int64) {
 	weight := delivery.Weight(nowMs - ad.FadedMs)
 	ad.FadedMs = nowMs
-	scale(ad.Overall, weight)
-	for _, evidence := range ad.Segments {
-		scale(evidence, weight)
-	}
+	scale(ad, weight)
 	if len(ad.Segments) == delivery.MaxSegments {
 		for _, segment := range byImpressions(ad.Segments)[:delivery.MaxSegments/8] {
 			delete(ad.Segments, segment)
@@ -63,10 +60,13 @@ func fade(ad *pb.AdDelivery, nowMs int64) {
 	}
 }
 
-func scale(evidence *pb.Evidence, factor float64) {
-	evidence.Impressions *= factor
-	evidence.Clicks *= factor
-	evidence.Conversions *= factor
+// scale weighs all of an ad's evidence alike. A segment with a longer memory than the whole would seem to differ from it.
+func scale(ad *pb.AdDelivery, factor float64) {
+	for _, evidence := range slices.AppendSeq([]*pb.Evidence{ad.Overall}, maps.Values(ad.Segments)) {
+		evidence.Impressions *= factor
+		evidence.Clicks *= factor
+		evidence.Conversions *= factor
+	}
 }
 
 func byImpressions(segments map[string]*pb.Evidence) []string {

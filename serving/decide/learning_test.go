@@ -37,7 +37,7 @@ func newTastes(random *rand.Rand, ads []string) tastes {
 // score is expected clicks: of the learner, of a policy that knows the rates, and of random choice.
 type score struct{ won, best, random float64 }
 
-// visit sends two requests a second. Each visitor is also in two segments that say nothing of their taste.
+// visit sends 58,000 requests a day. Each visitor is also in two segments that say nothing of their taste.
 func (w *world) visit(rates tastes, requests int, blind bool) (s score) {
 	var best, mean [6]float64
 	for _, row := range rates {
@@ -46,7 +46,7 @@ func (w *world) visit(rates tastes, requests int, blind bool) (s score) {
 		}
 	}
 	for i := range requests {
-		w.now = w.now.Add(time.Second / 2)
+		w.now = w.now.Add(1500 * time.Millisecond)
 		taste := w.random.IntN(6)
 		segments := []string{fmt.Sprint("age", w.random.IntN(4)), fmt.Sprint("city", w.random.IntN(8)), fmt.Sprint("taste", taste)}
 		if blind {
@@ -66,7 +66,7 @@ func (w *world) visit(rates tastes, requests int, blind bool) (s score) {
 func TestLearner(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ lineItems, adsEach, requests int }{
-		"between line items": {8, 1, 200_000}, "within a line item": {1, 8, 200_000}, "from a shortlist": {24, 1, 500_000},
+		"between line items": {8, 1, 200_000}, "within a line item": {1, 8, 200_000}, "from a shortlist": {16, 1, 300_000},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

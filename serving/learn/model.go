@@ -18,10 +18,8 @@ import (
 )
 
 const (
-	// The variance of an ad's rate between segments, relative to its overall rate, is learned from this start.
-	firstSpread, leastSpread = 0.5, 0.04
-	// spreadInertia is the evidence, as squared expected results, that moves the spread halfway from its start.
-	spreadInertia = 50
+	// An ad's rate in a segment starts at its overall rate, as firmly as if that had given this many results.
+	strength = 1.0
 	// A segment in which fewer results than this were to be expected, and none came, says nothing.
 	negligible = 0.05
 	// Draws take this part of a belief's variance. Plain Thompson sampling, at 1, explores more than pays.
@@ -54,28 +52,31 @@ type Model struct {
 type cell struct {
 	key            Key
 	mean, variance float32
+	// weight lets the segments that matter, or that may yet, speak for a visitor who is in many.
+	weight float32
 }
 
-// weight lets the segments that tell most, or that are least explored, speak for a visitor who is in many.
-func (c cell) weight() float32 { return c.variance + c.mean*c.mean/c.variance }
+// oddsOfMattering is how much likelier the results are if the segment has a rate of its own than if it has
+// the ad's (a Bayes factor). Past certainty it grows only slowly, so that two such segments are both heard.
+func oddsOfMattering(results, expected float64) float64 {
+	const certain = 4
+	after, _ := math.Lgamma(strength + results)
+	before, _ := math.Lgamma(strength)
+	logOdds := after - before + strength*math.Log(strength) - (strength+results)*math.Log(strength+expected) + expected
+	return math.Exp(min(logOdds, certain)) * (1 + max(logOdds-certain, 0))
+}
 
 // NewModel summarises an ad's evidence for a line item at the given price.
 func NewModel(ad *pb.AdDelivery, price *pb.Price, prior float64) *Model {
 	m := &Model{impressions: ad.Overall.GetImpressions(), results: delivery.Results(ad.Overall, price), fadedMs: ad.FadedMs}
 	overall := (1 + m.results) / (1/prior + m.impressions)
-	excess, evidence := firstSpread*spreadInertia, float64(spreadInertia)
-	for _, seen := range ad.Segments {
-		results, expected := delivery.Results(seen, price), seen.Impressions*overall
-		excess += (results-expected)*(results-expected) - results
-		evidence += expected * expected
-	}
-	strength := 1 / min(max(excess/evidence, leastSpread), 1)
 	for segment, seen := range ad.Segments {
 		if results, expected := delivery.Results(seen, price), seen.Impressions*overall; results+expected >= negligible {
 			m.cells = append(m.cells, cell{
 				key:      keyOf(segment),
 				mean:     float32(math.Log((strength + results) / (strength + expected))),
 				variance: float32(math.Log1p(1 / (strength + results))),
+				weight:   float32(oddsOfMattering(results, expected)),
 			})
 		}
 	}
@@ -108,10 +109,9 @@ func (m *Model) Estimate(keys []Key, prior float64, nowMs int64) Estimate {
 			if unseen == 0 {
 				continue
 			}
-			c, unseen = cell{variance: unseen}, 0 // all unseen segments together count as one
+			c, unseen = cell{variance: unseen, weight: 1}, 0 // all unseen segments together count as one
 		}
-		weight := c.weight()
-		weights, means, variances = weights+weight, means+weight*c.mean, variances+weight*c.variance
+		weights, means, variances = weights+c.weight, means+c.weight*c.mean, variances+c.weight*c.variance
 	}
 	if weights > 0 {
 		estimate.Mean *= math.Exp(float64(means / weights))
