@@ -3,10 +3,11 @@ export PATH := $(TOOLS)/bin:$(PATH)
 export GOBIN := $(TOOLS)/bin
 
 LINT := $(TOOLS)/bin/golangci-lint
+NODE := internal/harness/node/node_modules
 KAFKA := $(TOOLS)/kafka/installed
 GENERATORS := $(TOOLS)/bin/buf $(TOOLS)/bin/protoc-gen-go $(TOOLS)/bin/protoc-gen-go-vtproto
 
-.PHONY: build test lint bench generate servers
+.PHONY: build test lint bench fuzz generate servers
 
 build:
 	go build -o adloom .
@@ -15,20 +16,30 @@ build:
 test: lint servers
 	go test -race -timeout 12m -parallel 3 ./...
 
-lint: $(LINT)
+lint: $(LINT) $(NODE)
 	golangci-lint run
+	$(NODE)/.bin/tsc --checkJs -p ingest/tag
 
 # BENCH=Ad runs only the benchmarks whose names match. BENCH_FLAGS='-profiles DIR' saves CPU profiles.
 BENCH ?= .
 bench: servers
 	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h -v ./internal/bench $(BENCH_FLAGS)
 
+# The tests run only the fuzz targets' seeds.
+fuzz:
+	for package in token identity consent; do go test -run '^$$' -fuzz Fuzz -fuzztime 30s ./internal/$$package || exit 1; done
+
 generate: $(GENERATORS)
 	cd topics && buf format -w && buf lint && buf generate && buf build -o pb/schemas.binpb
 	go test ./internal/reference -update
 
-servers: $(KAFKA)
-	@internal/harness/install redis-server=redis-server npm=npm curl=curl jq=jq
+servers: $(KAFKA) $(NODE)
+	@internal/harness/install redis-server=redis-server chromium=chromium curl=curl jq=jq
+
+$(NODE): internal/harness/node/package-lock.json
+	@internal/harness/install npm=npm
+	cd $(@D) && npm ci --no-audit --no-fund
+	touch $@
 
 $(KAFKA): internal/harness/kafka/pom.xml
 	@internal/harness/install java=default-jre-headless mvn=maven

@@ -20,6 +20,7 @@ type commands struct {
 	Run     runCommand     `cmd:"" help:"Run some roles against given servers."`
 	Apply   applyCommand   `cmd:"" help:"Replace the catalog with a file, and print the difference."`
 	Export  exportCommand  `cmd:"" help:"Print the catalog."`
+	Import  importCommand  `cmd:"" help:"Load events from NDJSON or CSV."`
 	Explain explainCommand `cmd:"" help:"Say why each line item would or would not be served."`
 	Tail    tailCommand    `cmd:"" help:"Print a topic as JSON lines."`
 	Report  reportCommand  `cmd:"" help:"Print a report."`

@@ -37,6 +37,7 @@ type folderIdentity struct {
 	Instance        string `json:"instance"`
 	AdminToken      string `json:"admin_token"`
 	SigningKey      string `json:"signing_key"`
+	SignInKey       string `json:"sign_in_key"`
 	AnalystPassword string `json:"analyst_password"`
 }
 
@@ -75,7 +76,7 @@ func (f *folder) identify(demo bool) error {
 		_, noLog := os.Stat(filepath.Join(f.path, "kafka"))
 		f.folderIdentity = folderIdentity{
 			Format: folderFormat, Demo: noLog != nil, Instance: rand.Text(),
-			AdminToken: rand.Text(), SigningKey: rand.Text() + rand.Text(), AnalystPassword: rand.Text(),
+			AdminToken: rand.Text(), SigningKey: rand.Text() + rand.Text(), SignInKey: rand.Text() + rand.Text(), AnalystPassword: rand.Text(),
 		}
 	case err != nil:
 		return fmt.Errorf("read %s: %w", path, err)

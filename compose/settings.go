@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/adloom/adloom/internal/requestinfo"
+	"github.com/adloom/adloom/internal/token"
 	"github.com/adloom/adloom/topics/delivery"
 	"github.com/adloom/adloom/topics/spelling"
 )
@@ -29,12 +31,17 @@ type settings struct {
 
 	AdminToken  string   `group:"Secrets" placeholder:"TEXT" help:"The admin listener's bearer token, of 16 or more characters."`
 	SigningKeys []string `group:"Secrets" name:"signing-key" placeholder:"TEXT" help:"Keys of 32 or more characters for tracking URLs. The first signs, and all are accepted."`
+	SignInKey   string   `group:"Secrets" placeholder:"TEXT" help:"The key, of 32 or more characters, under which your servers sign sign-in tokens."`
 
-	TrustedProxies []network `group:"Visitors" name:"trusted-proxy" placeholder:"CIDR" help:"Peers whose forwarded and geography headers are believed."`
-	GeoDatabase    string    `group:"Visitors" placeholder:"FILE" help:"A MaxMind-format database. It is reloaded when it changes."`
-	CountryHeader  string    `group:"Visitors" placeholder:"NAME" help:"The header in which a trusted proxy gives the country."`
-	RegionHeader   string    `group:"Visitors" placeholder:"NAME" help:"The same for the region."`
-	CityHeader     string    `group:"Visitors" placeholder:"NAME" help:"The same for the city."`
+	CookieDomain      string    `group:"Visitors" placeholder:"DOMAIN" help:"Share the cookie with this domain's other hosts."`
+	TCFVendor         uint16    `group:"Visitors" name:"tcf-vendor" placeholder:"ID" help:"Your id in TCF's vendor list, if consent must name you."`
+	InvalidRanges     []network `group:"Visitors" name:"invalid-range" placeholder:"CIDR" help:"Addresses whose traffic is set aside."`
+	InvalidRangesFile string    `group:"Visitors" placeholder:"FILE" help:"More of them, one a line."`
+	TrustedProxies    []network `group:"Visitors" name:"trusted-proxy" placeholder:"CIDR" help:"Peers whose forwarded and geography headers are believed."`
+	GeoDatabase       string    `group:"Visitors" placeholder:"FILE" help:"A MaxMind-format database. It is reloaded when it changes."`
+	CountryHeader     string    `group:"Visitors" placeholder:"NAME" help:"The header in which a trusted proxy gives the country."`
+	RegionHeader      string    `group:"Visitors" placeholder:"NAME" help:"The same for the region."`
+	CityHeader        string    `group:"Visitors" placeholder:"NAME" help:"The same for the city."`
 
 	ProfileLifetime span          `group:"Visitors" default:"400d" help:"How long a profile outlives its last event."`
 	RedisDeadline   time.Duration `group:"Decisions" default:"40ms" help:"How long an ad request waits for the profile."`
@@ -93,14 +100,36 @@ func (s *settings) check() error {
 	refuse(s.RedisDeadline <= 0, "--redis-deadline must be above zero")
 	refuse(s.Partitions < 0 || s.Partitions > mostPartitions, "--partitions must be from 1 to %d", mostPartitions)
 	refuse(s.AdminToken != "" && len(s.AdminToken) < shortestToken, "--admin-token must have at least %d characters", shortestToken)
+	refuse(s.SignInKey != "" && len(s.SignInKey) < token.MinKey, "--sign-in-key must have at least %d characters", token.MinKey)
 	refuse(s.CountryHeader != "" && len(s.TrustedProxies) == 0, "--country-header is believed only from a --trusted-proxy: name one")
 	refuse(s.CountryHeader == "" && s.RegionHeader+s.CityHeader != "", "--region-header and --city-header need --country-header")
-	return errors.Join(faults...)
+	return errors.Join(append(faults, s.readInvalidRanges())...)
+}
+
+func (s *settings) readInvalidRanges() error {
+	if s.InvalidRangesFile == "" {
+		return nil
+	}
+	text, err := os.ReadFile(s.InvalidRangesFile)
+	if err != nil {
+		return fmt.Errorf("--invalid-ranges-file: %w", err)
+	}
+	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\uFEFF"), "\n") {
+		if line, _, _ = strings.Cut(line, "#"); strings.TrimSpace(line) == "" {
+			continue
+		}
+		var listed network
+		if err := listed.UnmarshalText([]byte(strings.TrimSpace(line))); err != nil {
+			return fmt.Errorf("%s:%d: %w", s.InvalidRangesFile, i+1, err)
+		}
+		s.InvalidRanges = append(s.InvalidRanges, listed)
+	}
+	return nil
 }
 
 func (s *settings) requestSources() requestinfo.Config {
 	return requestinfo.Config{
-		TrustedProxies: prefixes(s.TrustedProxies), GeoDatabase: s.GeoDatabase, PublicURL: s.PublicURL,
+		TrustedProxies: prefixes(s.TrustedProxies), InvalidRanges: prefixes(s.InvalidRanges), GeoDatabase: s.GeoDatabase, PublicURL: s.PublicURL,
 		CountryHeader: s.CountryHeader, RegionHeader: s.RegionHeader, CityHeader: s.CityHeader,
 	}
 }

@@ -18,6 +18,8 @@ import (
 // The embedded broker is one goroutine, so more partitions would only make smaller batches.
 const embeddedPartitions = 2
 
+const demoPort = 8082
+
 type upCommand struct {
 	Data string `placeholder:"DIR" help:"The data folder. Default: adloom-data, or adloom-demo for the demo."`
 	Demo bool   `help:"Load a sample catalog and send simulated visitors."`
@@ -41,7 +43,7 @@ func (c *upCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer folder.close()
-	c.AdminToken = cmp.Or(c.AdminToken, folder.AdminToken)
+	c.AdminToken, c.SignInKey = cmp.Or(c.AdminToken, folder.AdminToken), cmp.Or(c.SignInKey, folder.SignInKey)
 	if len(c.SigningKeys) == 0 {
 		c.SigningKeys = []string{folder.SigningKey}
 	}
@@ -62,9 +64,16 @@ func (c *upCommand) serve(ctx context.Context, n *node, folder *folder) error {
 	}
 	running := adminapi.Runtime{
 		PublicURL: n.public.URL, AdminURL: n.admin.URL, AdminToken: c.AdminToken,
-		Kafka: strings.Join(c.Kafka, ","), Prefix: c.Prefix, SQLURL: c.Analyst,
+		Kafka: strings.Join(c.Kafka, ","), Prefix: c.Prefix, SQLURL: c.Analyst, SignInKey: c.SignInKey,
 	}
 	if c.Demo {
+		listener, err := embedded.Listen(demoPort)
+		if err != nil {
+			return err
+		}
+		site := demo.ServeSite(listener, running.PublicURL)
+		defer site.Close()
+		running.DemoURL = site.URL
 		if err := demo.Load(ctx, running); err != nil {
 			return fmt.Errorf("load the demo: %w", err)
 		}
@@ -139,6 +148,6 @@ func (c *upCommand) printBanner(running adminapi.Runtime, path string) {
 	}
 	fmt.Fprintf(w, "  Data\t%s (runtime.json has the admin token and the SQL URL)\n", path)
 	if c.Demo {
-		fmt.Fprint(w, "\nSimulated visitors are arriving. In another terminal, try: adloom report ctr --by ad,segment\n")
+		fmt.Fprintf(w, "\nSimulated visitors are arriving. Join them on the sample site: %s\n", running.DemoURL)
 	}
 }

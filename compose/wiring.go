@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/adloom/adloom/ingest"
+	"github.com/adloom/adloom/internal/identity"
+	"github.com/adloom/adloom/internal/profiles"
 	"github.com/adloom/adloom/internal/progress"
 	"github.com/adloom/adloom/internal/requestinfo"
 	"github.com/adloom/adloom/internal/token"
@@ -41,8 +44,7 @@ type wiring struct {
 	publicRoutes *echo.Echo
 	adminRoutes  *echo.Group
 
-	tokens    *token.Keys
-	requests  *requestinfo.Resolver
+	visitors  *identity.Identifier
 	cluster   *topics.Cluster
 	redis     redis.UniversalClient
 	board     *progress.Board
@@ -61,10 +63,10 @@ type part struct {
 func (w *wiring) parts() []part {
 	return []part{
 		{allRoles, map[string]bool{"--admin-token": w.AdminToken != ""}, nil},
-		{[]string{roleIngest, roleServing}, map[string]bool{"--signing-key": len(w.SigningKeys) > 0}, w.readRequests},
+		{[]string{roleIngest, roleServing, roleQueries}, map[string]bool{"--signing-key": len(w.SigningKeys) > 0}, w.readRequests},
 		{[]string{roleProcessors, roleQueries}, map[string]bool{"--clickhouse": w.ClickHouse != ""}, w.openWarehouse},
 		{allRoles, map[string]bool{"--kafka": len(w.Kafka) > 0, "--redis": w.Redis != ""}, w.connect},
-		{[]string{roleIngest, roleProcessors}, nil, w.followCatalog},
+		{[]string{roleIngest, roleProcessors, roleQueries}, nil, w.followCatalog},
 		{[]string{roleProcessors}, nil, w.processors},
 		{[]string{roleIngest}, nil, w.ingest},
 		{[]string{roleServing}, nil, w.serving},
@@ -98,13 +100,14 @@ func (w *wiring) wire(ctx context.Context) error {
 }
 
 func (w *wiring) readRequests(context.Context) (err error) {
-	if w.tokens, err = token.NewKeys(w.SigningKeys); err != nil {
+	w.visitors = &identity.Identifier{CookieDomain: w.CookieDomain, Vendor: w.TCFVendor}
+	if w.visitors.Tokens, err = token.NewKeys(w.SigningKeys); err != nil {
 		return fmt.Errorf("--signing-key: %w", err)
 	}
-	if w.requests, err = requestinfo.New(w.requestSources()); err != nil {
+	if w.visitors.Requests, err = requestinfo.New(w.requestSources()); err != nil {
 		return err
 	}
-	w.keepRunning("watch the geography database", w.requests.Run)
+	w.keepRunning("watch the geography database", w.visitors.Requests.Run)
 	return nil
 }
 
@@ -182,7 +185,8 @@ func (w *wiring) processors(context.Context) error {
 
 func (w *wiring) ingest(context.Context) error {
 	service, err := ingest.New(ingest.Dependencies{
-		Cluster: w.cluster, Catalog: w.catalog, Progress: w.board, Tokens: w.tokens, Requests: w.requests,
+		Cluster: w.cluster, Catalog: w.catalog, Progress: w.board, Identifier: w.visitors,
+		Profiles: profiles.NewReader(w.cluster, w.redis), SignInKey: w.SignInKey,
 	})
 	if err != nil {
 		return err
@@ -194,7 +198,7 @@ func (w *wiring) ingest(context.Context) error {
 
 func (w *wiring) serving(context.Context) error {
 	service, err := serving.New(serving.Dependencies{
-		Cluster: w.cluster, Redis: w.redis, Progress: w.board, Tokens: w.tokens, Requests: w.requests,
+		Cluster: w.cluster, Redis: w.redis, Progress: w.board, Identifier: w.visitors,
 		PublicURL: cmp.Or(w.PublicURL, w.public.URL), RedisDeadline: w.RedisDeadline, Hold: w.Hold,
 	})
 	if err != nil {
@@ -220,6 +224,9 @@ func (w *wiring) queries(context.Context) error {
 		return err
 	}
 	w.awaits = append(w.awaits, w.schema.Migrate)
-	(&queries.Service{ClickHouse: w.warehouse, Analyst: analyst}).Routes(w.adminRoutes)
+	service := &queries.Service{ClickHouse: w.warehouse, Analyst: analyst, Profiles: profiles.NewReader(w.cluster, w.redis)}
+	service.Routes(w.adminRoutes)
+	forSites := w.visitors.ForSites(w.publicRoutes, func(origin string) bool { return w.catalog.Snapshot().HasOrigin(origin) })
+	forSites(http.MethodGet, "/v1/me/export", func(c echo.Context) error { return service.ExportMine(c, w.visitors.Owner(c.Request()).Visitor) })
 	return nil
 }

@@ -1,6 +1,9 @@
 package ingest
 
 import (
+	"cmp"
+	"context"
+	"crypto/rand"
 	"net/http"
 	"strings"
 	"time"
@@ -8,24 +11,62 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/adloom/adloom/internal/consent"
+	"github.com/adloom/adloom/internal/identity"
 	"github.com/adloom/adloom/internal/web"
 	"github.com/adloom/adloom/topics"
+	"github.com/adloom/adloom/topics/catalog"
 	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
+	"github.com/adloom/adloom/topics/spelling"
 )
 
-// One transparent pixel.
-var gif = []byte("GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\x00\x00\x00" +
-	"!\xf9\x04\x01\x00\x00\x00\x00,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;")
+// prepare makes an event fit for the log, and returns the rules that it breaks.
+func prepare(e *pb.Event, snapshot *catalog.Snapshot, now time.Time) spelling.Faults {
+	e.ReceivedMs, e.CatalogRevision = now.UnixMilli(), max(e.CatalogRevision, snapshot.Revision)
+	snapshot.Minimize(e)
+	return event.Check(e)
+}
 
-// record checks an event from the public listener and writes it to the log.
-func (s *Service) record(c echo.Context, e *pb.Event, now time.Time) (*kgo.Record, error) {
-	e.Public, e.ReceivedMs = true, now.UnixMilli()
-	e.CatalogRevision = max(e.CatalogRevision, s.Catalog.Snapshot().Revision)
-	if e.Invalid == "" {
-		e.Invalid = automatic(c.Request())
+// visit starts an event by the request's visitor, who gets a cookie if they may have one.
+// Without the permissions that it needs, it is anonymous.
+func (s *Service) visit(c echo.Context, kind pb.EventType, needs consent.Permissions) *pb.Event {
+	return eventOf(s.Ensure(c.Response(), c.Request(), time.Now()), c.Request(), kind, needs)
+}
+
+func eventOf(caller identity.Caller, r *http.Request, kind pb.EventType, needs consent.Permissions) *pb.Event {
+	e := &pb.Event{
+		Type: kind, Public: true, Visitor: caller.Visitor, Country: caller.Country, Device: caller.Device,
+		Invalid: notAPerson(r, caller.Invalid, kind),
 	}
-	if faults := event.Check(e); faults != nil {
+	if !caller.Allow(needs) {
+		e.Visitor, e.Anonymous = rand.Text(), true
+		if kind != event.Pageview && kind != event.Conversion { // the others exist only to change a profile
+			e.Invalid = cmp.Or(e.Invalid, event.NoConsent)
+		}
+	}
+	return e
+}
+
+// notAPerson says why a request's event does not count, or nothing. sender is the reason that its client gives.
+func notAPerson(r *http.Request, sender string, kind pb.EventType) string {
+	if r.Method == http.MethodHead {
+		return event.Head
+	}
+	for _, name := range [...]string{"Sec-Purpose", "Purpose", "X-Purpose", "X-Moz"} {
+		if purpose := strings.ToLower(web.Header(r, name)); strings.Contains(purpose, "prefetch") || strings.Contains(purpose, "preview") {
+			return event.Prefetch
+		}
+	}
+	if sender == event.Tool && !event.Billable(kind) {
+		return ""
+	}
+	return sender
+}
+
+// record checks one event and writes it to the log.
+func (s *Service) record(c echo.Context, e *pb.Event) (*kgo.Record, error) {
+	if faults := prepare(e, s.Catalog.Snapshot(), time.Now()); faults != nil {
 		return nil, faults
 	}
 	web.NoStore(c)
@@ -37,22 +78,26 @@ func (s *Service) record(c echo.Context, e *pb.Event, now time.Time) (*kgo.Recor
 }
 
 // beacon records an event and answers with the pixel.
-func (s *Service) beacon(c echo.Context, e *pb.Event, now time.Time) error {
-	if _, err := s.record(c, e, now); err != nil {
+func (s *Service) beacon(c echo.Context, e *pb.Event) error {
+	if _, err := s.record(c, e); err != nil {
 		return err
 	}
-	return c.Blob(http.StatusOK, "image/gif", gif)
+	return web.Pixel(c)
 }
 
-// automatic says why a request shows that no person caused it, or nothing.
-func automatic(r *http.Request) string {
-	if r.Method == http.MethodHead {
-		return event.Head
+// apply records an event and waits until it shows in Redis: in an account's profile too, for a sign-in.
+func (s *Service) apply(c echo.Context, e *pb.Event) error {
+	record, err := s.record(c, e)
+	if err != nil {
+		return err
 	}
-	for _, name := range [...]string{"Sec-Purpose", "Purpose", "X-Purpose", "X-Moz"} {
-		if purpose := strings.ToLower(web.Header(r, name)); strings.Contains(purpose, "prefetch") || strings.Contains(purpose, "preview") {
-			return event.Prefetch
-		}
+	ctx, cancel := context.WithTimeout(c.Request().Context(), acknowledgeWithin)
+	defer cancel()
+	if err = s.Progress.AwaitVisitor(ctx, record.Partition, record.Offset); err == nil && e.Type == event.SignIn {
+		err = s.Progress.AwaitProfiles(ctx)
 	}
-	return ""
+	if err != nil {
+		return web.Unavailable("the change is stored but not yet visible", err)
+	}
+	return nil
 }

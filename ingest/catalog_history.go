@@ -58,7 +58,7 @@ func (s *Service) History(ctx context.Context, last uint64, limit int) ([]Revisi
 }
 
 func (s *Service) history(c echo.Context) error {
-	limit, err := pageSize(c, 50)
+	limit, err := web.Limit(c, 50)
 	if err != nil {
 		return err
 	}

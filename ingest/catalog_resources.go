@@ -33,7 +33,7 @@ func (r resources) missing(c echo.Context) error {
 
 // list answers with the resources after ?after=, in order of id.
 func (r resources) list(c echo.Context) error {
-	limit, err := pageSize(c, 1000)
+	limit, err := web.Limit(c, 1000)
 	if err != nil {
 		return err
 	}
@@ -53,16 +53,6 @@ func (r resources) list(c echo.Context) error {
 		c.Response().Header().Set("Link", "<"+c.Path()+"?"+query.Encode()+`>; rel="next"`)
 	}
 	return answer(c, http.StatusOK, page, snapshot.Revision)
-}
-
-func pageSize(c echo.Context, usual int) (int, error) {
-	if c.QueryParam("limit") == "" {
-		return usual, nil
-	}
-	var faults spelling.Faults
-	limit, err := spelling.Count(c.QueryParam("limit"), int64(10*usual))
-	faults.Check("limit", err)
-	return int(limit), faults.Err()
 }
 
 func (r resources) get(c echo.Context) error {

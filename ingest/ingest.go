@@ -8,8 +8,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/adloom/adloom/ingest/tag"
+	"github.com/adloom/adloom/internal/identity"
+	"github.com/adloom/adloom/internal/profiles"
 	"github.com/adloom/adloom/internal/progress"
-	"github.com/adloom/adloom/internal/requestinfo"
 	"github.com/adloom/adloom/internal/token"
 	"github.com/adloom/adloom/topics"
 	"github.com/adloom/adloom/topics/catalog"
@@ -20,8 +22,10 @@ type Dependencies struct {
 	Cluster  *topics.Cluster
 	Catalog  *catalog.Follower
 	Progress *progress.Board
-	Tokens   *token.Keys
-	Requests *requestinfo.Resolver
+	Profiles profiles.Reader
+	*identity.Identifier
+	// SignInKey is the secret under which trusted servers sign sign-in tokens. Without one, none is accepted.
+	SignInKey string
 }
 
 // Service is the ingest role.
@@ -49,11 +53,26 @@ func (s *Service) Routes(public *echo.Echo, admin *echo.Group) {
 	beacons := []string{http.MethodGet, http.MethodHead, http.MethodPost}
 	public.Match(beacons, "/v1/pixel.gif", s.pixel)
 	public.Match(beacons, "/v1/pageview.gif", s.pageview)
-	public.POST("/v1/me/segments", s.changeSegments)
+	public.Match(beacons, "/v1/conversion.gif", s.conversion)
 	public.Match(beacons, token.ImpressionPath+":token", s.impression)
 	public.Match(beacons, token.ViewPath+":token", s.view)
 	public.Match(fetches, token.ClickPath+":token", s.click)
+	public.Match(fetches, "/adloom.js", tag.Serve)
+
+	forSites := s.ForSites(public, func(origin string) bool { return s.Catalog.Snapshot().HasOrigin(origin) })
+	forSites(http.MethodPost, "/v1/me/segments", s.changeSegments)
+	forSites(http.MethodPost, "/v1/me/notifications/:notification/read", s.readMine)
+	forSites(http.MethodPost, "/v1/me/sign-in", s.signInWithToken)
+	forSites(http.MethodPost, "/v1/me/sign-out", s.signOut)
+	forSites(http.MethodPost, "/v1/me/opt-out", s.eraseMe(identity.OptedOut))
+	forSites(http.MethodDelete, "/v1/me/opt-out", s.optIn)
+	forSites(http.MethodDelete, "/v1/me", s.eraseMe(identity.Cookie{}))
 
 	admin.POST("/v1/events", s.postEvents)
+	admin.POST("/v1/sign-in", s.signInForVisitor)
+	admin.DELETE("/v1/visitors/:id", s.eraseVisitor)
+	admin.PUT("/v1/visitors/:id/data/:name", s.setDatum)
+	admin.DELETE("/v1/visitors/:id/data/:name", s.setDatum)
+	admin.POST("/v1/visitors/:id/notifications/:notification/read", s.readForVisitor)
 	s.catalogRoutes(admin)
 }

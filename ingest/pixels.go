@@ -1,98 +1,152 @@
 package ingest
 
 import (
-	"context"
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/adloom/adloom/internal/identity"
-	"github.com/adloom/adloom/internal/progress"
+	"github.com/adloom/adloom/internal/consent"
 	"github.com/adloom/adloom/internal/web"
-	"github.com/adloom/adloom/topics"
 	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
 	"github.com/adloom/adloom/topics/spelling"
+	"github.com/adloom/adloom/topics/targeting"
 )
 
-// visit starts an event by the request's visitor, who gets a cookie if they have none.
-func (s *Service) visit(c echo.Context, kind pb.EventType, now time.Time) *pb.Event {
-	r := c.Request()
-	visitor, _ := identity.Ensure(c.Response(), r, s.Requests.HTTPS(r), now)
-	client := s.Requests.Describe(r)
-	return &pb.Event{Type: kind, Visitor: visitor, Country: client.Country, Device: client.Device}
-}
-
 func (s *Service) pixel(c echo.Context) error {
-	now := time.Now()
-	e, err := s.segmentChange(c, now)
+	e, err := s.segmentChange(c)
 	if err != nil {
 		return err
 	}
-	return s.beacon(c, e, now)
+	return s.beacon(c, e)
 }
 
 // changeSegments is the pixel as an API: it answers once the change shows in the visitor's profile.
 func (s *Service) changeSegments(c echo.Context) error {
-	now := time.Now()
-	e, err := s.segmentChange(c, now)
+	e, err := s.segmentChange(c)
+	if err == nil {
+		err = s.apply(c, e)
+	}
 	if err != nil {
 		return err
 	}
-	record, err := s.record(c, e, now)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(c.Request().Context(), acknowledgeWithin)
-	defer cancel()
-	written := topics.Events.At(record.Partition, record.Offset+1)
-	if err := progress.Await(ctx, "the visitor processor", s.Progress.Folded, written); err != nil {
-		return web.Unavailable("the change is stored but not yet visible", err)
+	if e.Invalid != "" {
+		e.Join, e.Leave = nil, nil
 	}
 	return web.JSON(c, http.StatusOK, map[string][]string{"joined": e.Join, "removed": e.Leave})
 }
 
-func (s *Service) segmentChange(c echo.Context, now time.Time) (*pb.Event, error) {
-	e := s.visit(c, event.Pixel, now)
+func (s *Service) segmentChange(c echo.Context) (*pb.Event, error) {
+	e := s.visit(c, event.Pixel, consent.BuildProfile)
 	var faults spelling.Faults
+	var unexpanded string
 	for name, value := range web.Params(c.Request()) {
 		switch {
 		case name == "segment":
 			e.Join = spelling.List(e.Join, value)
 		case name == "remove":
 			e.Leave = spelling.List(e.Leave, value)
-		case name == "expires" && value != "":
-			var err error
-			e.ExpiresS, err = spelling.Count(value, event.MaxExpires)
-			faults.Check("expires", err)
+		case name == "expires":
+			e.ExpiresS = seconds(value, &faults)
 		}
+	}
+	// A macro that the page has left standing should not cost the visitor the other segments.
+	if i := slices.IndexFunc(e.Join, isMacro); i >= 0 {
+		unexpanded, e.Join = e.Join[i], slices.DeleteFunc(e.Join, isMacro)
+	}
+	if unexpanded != "" && len(e.Join)+len(e.Leave) == 0 {
+		faults.Add("segment", "is the macro %.80q, which the page did not fill in", unexpanded)
 	}
 	if faults != nil {
 		return nil, faults
 	}
 	snapshot := s.Catalog.Snapshot()
 	for _, code := range slices.Concat(e.Join, e.Leave) {
-		if snapshot.Segment(strings.ToLower(code)).GetPrivate() {
-			return nil, web.Refuse(http.StatusForbidden, "segment", "%q can be changed only by a trusted server", code)
+		if declared := snapshot.Segment(strings.ToLower(code)); declared.GetPrivate() || declared.GetRule() != nil {
+			return nil, web.Refuse(http.StatusForbidden, "segment", "%q is private or has a rule, so a browser cannot change it", code)
 		}
 	}
 	return e, nil
 }
 
-func (s *Service) pageview(c echo.Context) error {
-	now := time.Now()
-	e := s.visit(c, event.Pageview, now)
-	for name, value := range web.Params(c.Request()) {
-		if name == "url" {
-			e.Url = value
+// isMacro knows the spellings of the usual tag managers and ad servers.
+func isMacro(text string) bool {
+	for _, marks := range [...][2]string{{"${", "}"}, {"{", "}"}, {"%%", "%%"}, {"[", "]"}} {
+		if strings.HasPrefix(text, marks[0]) && strings.HasSuffix(text, marks[1]) {
+			return true
 		}
 	}
-	if e.Url == "" {
-		e.Url = web.Header(c.Request(), "Referer")
+	return false
+}
+
+// filled is a parameter's value, or nothing if it is a macro.
+func filled(value string) string {
+	if isMacro(value) {
+		return ""
 	}
-	e.Url = strings.ToValidUTF8(e.Url, "\uFFFD")
-	return s.beacon(c, e, now)
+	return value
+}
+
+func seconds(text string, faults *spelling.Faults) int64 {
+	if text == "" {
+		return 0
+	}
+	count, err := spelling.Count(text, event.MaxExpires)
+	faults.Check("expires", err)
+	return count
+}
+
+func amount(text string, faults *spelling.Faults) int64 {
+	micros, err := spelling.Money(cmp.Or(text, "0"))
+	faults.Check("value", err)
+	return micros
+}
+
+// appendKeyValue passes over a pair that no rule could name, so that a page's stray text does not cost its page view.
+func appendKeyValue(pairs []string, key, value string) []string {
+	pair, err := targeting.Text(strings.TrimSpace(key) + "=" + strings.TrimSpace(value))
+	if err != nil {
+		return pairs
+	}
+	return append(pairs, pair)
+}
+
+func (s *Service) pageview(c echo.Context) error {
+	e := s.visit(c, event.Pageview, consent.BuildProfile)
+	for name, value := range web.Params(c.Request()) {
+		switch key, custom := strings.CutPrefix(name, targeting.KeyPrefix); {
+		case custom:
+			e.Kv = appendKeyValue(e.Kv, key, value)
+		case name == "url":
+			e.Url = filled(value)
+		case name == "referrer":
+			e.Referrer = filled(value)
+		}
+	}
+	e.Url = cmp.Or(e.Url, web.Header(c.Request(), "Referer"))
+	return s.beacon(c, e)
+}
+
+func (s *Service) conversion(c echo.Context) error {
+	e := s.visit(c, event.Conversion, consent.BuildProfile|consent.Measure)
+	var faults spelling.Faults
+	for name, value := range web.Params(c.Request()) {
+		switch value = filled(value); name {
+		case "name":
+			e.Name = value
+		case "value":
+			e.Value = amount(value, &faults)
+		case "order":
+			e.Order = value
+		case "advertiser":
+			e.Advertiser = value
+		}
+	}
+	if faults != nil {
+		return faults
+	}
+	return s.beacon(c, e)
 }

@@ -46,13 +46,13 @@ func (s *Service) workers(partition int32) map[string]worker {
 		}).Run,
 		"delivery processor": (&delivery.Processor{Cluster: s.Cluster, Progress: s.Progress}).Run,
 	}
+	sink := &warehouse.Sink{Cluster: s.Cluster, Catalog: s.Catalog, Progress: s.Progress, ClickHouse: s.ClickHouse, Migrate: s.Migrate}
 	if partition == 0 {
 		workers["index processor"] = (&indexer.Processor{Cluster: s.Cluster, Catalog: s.Catalog}).Run
+		workers["catalog sink"], workers["eraser"] = sink.CopyCatalog, sink.Erase
 	}
 	if partition < warehouse.Shards(s.Cluster) {
-		workers["warehouse sink"] = (&warehouse.Sink{
-			Cluster: s.Cluster, Progress: s.Progress, ClickHouse: s.ClickHouse, Migrate: s.Migrate,
-		}).Run
+		workers["warehouse sink"] = sink.Run
 	}
 	return workers
 }

@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/labstack/echo/v4"
 
+	"github.com/adloom/adloom/internal/profiles"
 	"github.com/adloom/adloom/internal/table"
 	"github.com/adloom/adloom/internal/web"
 )
@@ -26,13 +28,17 @@ var errTooManyRows = web.Fail(http.StatusUnprocessableEntity, "the answer has mo
 type Service struct {
 	ClickHouse clickhouse.Conn
 	// Analyst runs the SQL that callers write, and must be read-only.
-	Analyst clickhouse.Conn
+	Analyst  clickhouse.Conn
+	Profiles profiles.Reader
+
+	exporting sync.Mutex
 }
 
 // Routes adds the role's calls to the admin listener.
 func (s *Service) Routes(admin *echo.Group) {
 	admin.GET("/v1/reports/:name", s.report)
 	admin.POST("/v1/sql", s.sql)
+	admin.GET("/v1/visitors/:id/export", s.exportVisitor)
 }
 
 func (s *Service) sql(c echo.Context) error {
@@ -66,8 +72,8 @@ func answer(c echo.Context, result *table.Table, err error) error {
 	return format.Write(c.Response(), result)
 }
 
-func read(ctx context.Context, conn clickhouse.Conn, query string) (*table.Table, error) {
-	rows, err := conn.Query(ctx, query)
+func read(ctx context.Context, conn clickhouse.Conn, query string, args ...any) (*table.Table, error) {
+	rows, err := conn.Query(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}

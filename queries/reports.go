@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
-	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/labstack/echo/v4"
@@ -101,18 +100,8 @@ func readSelection(query url.Values) (g grouping, parameters clickhouse.Paramete
 	}
 	zone, err := spelling.Timezone(query.Get("timezone"))
 	faults.Check("timezone", err)
-	from, to := time.Unix(0, 0), time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)
-	if text := query.Get("from"); text != "" {
-		from, _, err = spelling.Time(text, zone)
-		faults.Check("from", err)
-	}
-	if text := query.Get("to"); text != "" {
-		to, err = spelling.End(text, zone)
-		faults.Check("to", err)
-	}
-	if faults == nil && to.Before(from) {
-		faults.Add("to", "must not be before from")
-	}
+	from, to, broken := spelling.Range(query.Get("from"), query.Get("to"), zone)
+	faults = append(faults, broken...)
 	return g, clickhouse.Parameters{
 		"from": strconv.FormatInt(from.UnixMilli(), 10), "to": strconv.FormatInt(to.UnixMilli(), 10), "timezone": zone.String(),
 	}, faults

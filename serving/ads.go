@@ -2,15 +2,14 @@ package serving
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
 	"net/http"
 	"net/netip"
 	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/adloom/adloom/internal/consent"
 	"github.com/adloom/adloom/internal/web"
 	"github.com/adloom/adloom/serving/inventory"
 	"github.com/adloom/adloom/topics/event"
@@ -21,11 +20,17 @@ import (
 const maxSlots = 50
 
 func (s *Service) getAd(c echo.Context) error {
-	now := time.Now()
-	r, err := s.begin(now)
-	if err != nil {
-		return err
-	}
+	return s.withSlot(c, func(r *request, zone *inventory.Zone, page string) error {
+		if r.fromBrowser(c, page); !r.fill(zone) {
+			return c.NoContent(http.StatusNoContent)
+		}
+		return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, r.body)
+	})
+}
+
+// withSlot reads one slot from the query.
+func (s *Service) withSlot(c echo.Context, answer func(r *request, zone *inventory.Zone, page string) error) error {
+	r := s.begin(c.Request())
 	defer r.end()
 	var zoneID, page string
 	slot := slotFacts{facts: &r.Facts}
@@ -45,12 +50,8 @@ func (s *Service) getAd(c echo.Context) error {
 	if err := cmp.Or(err, slot.faults.Err()); err != nil {
 		return err
 	}
-	r.fromBrowser(c, page, now)
 	web.NoStore(c)
-	if !r.fill(zone) {
-		return c.NoContent(http.StatusNoContent)
-	}
-	return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, r.body)
+	return answer(r, zone, page)
 }
 
 // pageBody asks for several slots. The page's key-values apply to each slot that does not set the key itself.
@@ -69,7 +70,7 @@ func (s *Service) postAds(c echo.Context) error {
 	if err := web.Bind(c, &body); err != nil {
 		return err
 	}
-	return s.answerPage(c, &body, func(r *request, now time.Time) { r.fromBrowser(c, body.URL, now) })
+	return s.answerPage(c, &body, func(r *request) { r.fromBrowser(c, body.URL) })
 }
 
 // postTrustedAds serves a server that asks on behalf of a visitor.
@@ -95,29 +96,20 @@ func (s *Service) postTrustedAds(c echo.Context) error {
 	if faults != nil {
 		return faults
 	}
-	return s.answerPage(c, &body.pageBody, func(r *request, _ time.Time) {
+	return s.answerPage(c, &body.pageBody, func(r *request) {
 		r.baseURL = append(r.baseURL, s.PublicURL...)
-		s.Requests.DescribeRemote(address, body.UserAgent).AddTo(&r.Facts)
 		r.addLanguage(body.Language)
 		r.addDomain(body.URL)
-		if r.visitor = body.Visitor; r.visitor == "" {
-			r.visitor = rand.Text()
-		} else {
-			_ = r.loadVisitor(s.RedisDeadline)
-		}
+		r.identify(body.Visitor, body.Visitor != "", s.Requests.DescribeRemote(address, body.UserAgent), consent.Of(r.call).Permissions(s.Vendor))
 	})
 }
 
 // answerPage checks every slot before it decides any, so that a refused call reserves nothing.
-func (s *Service) answerPage(c echo.Context, body *pageBody, identify func(*request, time.Time)) error {
+func (s *Service) answerPage(c echo.Context, body *pageBody, identify func(*request)) error {
 	if len(body.Slots) == 0 || len(body.Slots) > maxSlots {
 		return web.Refuse(http.StatusBadRequest, "slots", "must have 1 to %d entries", maxSlots)
 	}
-	now := time.Now()
-	r, err := s.begin(now)
-	if err != nil {
-		return err
-	}
+	r := s.begin(c.Request())
 	defer r.end()
 	zones := make([]*inventory.Zone, len(body.Slots))
 	for i, slot := range body.Slots {
@@ -129,7 +121,7 @@ func (s *Service) answerPage(c echo.Context, body *pageBody, identify func(*requ
 			return err
 		}
 	}
-	identify(r, now)
+	identify(r)
 	r.body = append(r.body, `{"ads":[`...)
 	for i, slot := range body.Slots {
 		if i > 0 {

@@ -34,8 +34,8 @@ func newDecisionLog(cluster *topics.Cluster) (*decisionLog, error) {
 	return l, err
 }
 
-func (l *decisionLog) write(decision *pb.Decision) {
-	l.client.TryProduce(context.Background(), topics.Decisions.Record(l.cluster, decision.Visitor, decision), l.answer)
+func (l *decisionLog) write(key string, decision *pb.Decision) {
+	l.client.TryProduce(context.Background(), topics.Decisions.Record(l.cluster, key, decision), l.answer)
 }
 
 func (l *decisionLog) close() {

@@ -28,10 +28,7 @@ func (s *Service) explain(c echo.Context) error {
 	if err := web.Bind(c, &body); err != nil {
 		return err
 	}
-	r, err := s.begin(time.Now())
-	if err != nil {
-		return err
-	}
+	r := s.begin(c.Request())
 	defer r.end()
 	zone, err := r.zone("zone", body.Zone)
 	if err != nil {
@@ -59,7 +56,7 @@ func (s *Service) explain(c echo.Context) error {
 	}
 	// Without a visitor, the question is about one who has seen no ad.
 	if r.visitor, r.Known = body.Visitor, true; r.visitor != "" {
-		if err := r.loadVisitor(patientRead); err != nil {
+		if err := r.loadVisitor(r.visitor, max(patientRead, s.RedisDeadline)); err != nil {
 			return web.Unavailable("Redis did not answer", err)
 		}
 	}

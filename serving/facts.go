@@ -8,7 +8,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/adloom/adloom/internal/identity"
 	"github.com/adloom/adloom/internal/web"
 	"github.com/adloom/adloom/topics/spelling"
 	"github.com/adloom/adloom/topics/targeting"
@@ -47,16 +46,12 @@ func (s *slotFacts) addSizes(list string) {
 }
 
 // fromBrowser takes the visitor and the facts from a browser's own request. page may be empty.
-func (r *request) fromBrowser(c echo.Context, page string, now time.Time) {
-	call := c.Request()
-	r.baseURL = r.Requests.AppendBaseURL(r.baseURL, call)
-	r.Requests.Describe(call).AddTo(&r.Facts)
-	r.addLanguage(web.Header(call, "Accept-Language"))
-	r.addDomain(pageOf(call, page))
-	var returning bool
-	if r.visitor, returning = identity.Ensure(c.Response(), call, r.Requests.HTTPS(call), now); returning {
-		_ = r.loadVisitor(r.RedisDeadline)
-	}
+func (r *request) fromBrowser(c echo.Context, page string) {
+	r.baseURL = r.Requests.AppendBaseURL(r.baseURL, r.call)
+	r.addLanguage(web.Header(r.call, "Accept-Language"))
+	r.addDomain(pageOf(r.call, page))
+	caller := r.Ensure(c.Response(), r.call, time.UnixMilli(r.NowMs))
+	r.identify(caller.Visitor, caller.Returning, caller.Client, caller.Permissions)
 }
 
 func pageOf(call *http.Request, stated string) string {

@@ -32,30 +32,32 @@ func newProfileReader(client redis.UniversalClient, keys *profile.Keys) (*profil
 	return &profileReader{pipeline: pipeline, keys: keys}, err
 }
 
-// read returns the encoded profile and, if asked, the holds. Either is empty if there is none.
-func (r *profileReader) read(visitor string, withHolds bool, within time.Duration) (encoded, holds string, err error) {
+// stored is a visitor's state in Redis. Each part is empty if there is none.
+type stored struct{ profile, holds, erased string }
+
+// read returns the profile, and the rest only if caps need it.
+func (r *profileReader) read(visitor string, forCaps bool, within time.Duration) (stored, error) {
 	if r.failures.Load() >= failuresToRest {
 		now, until := time.Now(), r.restingMs.Load()
 		if now.UnixMilli() < until || !r.restingMs.CompareAndSwap(until, now.Add(rest).UnixMilli()) {
-			return "", "", errResting
+			return stored{}, errResting
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), within)
 	defer cancel()
-	args := append(make([]any, 0, 3), "mget", r.keys.Profile(visitor))
-	if withHolds {
-		args = append(args, r.keys.Holds(visitor))
+	args := append(make([]any, 0, 4), "mget", r.keys.Profile(visitor))
+	if forCaps {
+		args = append(args, r.keys.Holds(visitor), r.keys.Erased(visitor))
 	}
 	command := redis.NewStringSliceCmd(ctx, args...)
 	if err := r.pipeline.Submit(context.Background(), command).WaitContext(ctx); err != nil {
 		r.failures.Add(1)
-		return "", "", err
+		return stored{}, err
 	}
 	if r.failures.Load() != 0 {
 		r.failures.Store(0)
 	}
-	if withHolds {
-		holds = command.Val()[1]
-	}
-	return command.Val()[0], holds, nil
+	var values [3]string
+	copy(values[:], command.Val())
+	return stored{values[0], values[1], values[2]}, nil
 }

@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
@@ -8,10 +9,14 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/adloom/adloom/internal/consent"
+	"github.com/adloom/adloom/internal/requestinfo"
 	"github.com/adloom/adloom/internal/token"
 	"github.com/adloom/adloom/internal/web"
 	"github.com/adloom/adloom/serving/decide"
 	"github.com/adloom/adloom/serving/inventory"
+	"github.com/adloom/adloom/topics/event"
+	"github.com/adloom/adloom/topics/macro"
 	"github.com/adloom/adloom/topics/pb"
 	"github.com/adloom/adloom/topics/profile"
 	"github.com/adloom/adloom/topics/spelling"
@@ -26,8 +31,14 @@ const holdWithin = 250 * time.Millisecond
 type request struct {
 	*Service
 	*decide.Page
-	index    *inventory.Index
-	visitor  string
+	index *inventory.Index
+	// visitor is empty if the decision may not be linked to one.
+	visitor string
+	// invalid says why its events will not be billed.
+	invalid string
+	// measured lets third parties' trackers through.
+	measured bool
+	call     *http.Request
 	decision string
 	baseURL  []byte
 	token    []byte
@@ -36,14 +47,12 @@ type request struct {
 	profile  pb.ServingProfile
 }
 
-func (s *Service) begin(now time.Time) (*request, error) {
-	if !s.Loaded() {
-		return nil, web.Fail(http.StatusServiceUnavailable, "the index is still loading; try again")
-	}
+func (s *Service) begin(call *http.Request) *request {
 	r := s.requests.Get().(*request)
 	r.index, r.visitor, r.baseURL, r.body = s.store.Index(), "", r.baseURL[:0], r.body[:0]
-	r.Reset(r.index, now.UnixMilli())
-	return r, nil
+	r.call, r.invalid, r.measured = call, "", false
+	r.Reset(r.index, time.Now().UnixMilli())
+	return r
 }
 
 func (r *request) end() { r.requests.Put(r) }
@@ -60,27 +69,39 @@ func (r *request) zone(field, id string) (*inventory.Zone, error) {
 }
 
 // loadVisitor adds the visitor's segments and caps. If Redis does not answer, the request goes on without them.
-func (r *request) loadVisitor(within time.Duration) error {
+func (r *request) loadVisitor(visitor string, within time.Duration) error {
 	lapsedMs := r.lapsedBefore() // before the read, so that the profile is at least as new
-	encoded, holds, err := r.profiles.read(r.visitor, r.index.Capped, within)
+	stored, err := r.profiles.read(visitor, r.index.Capped, within)
 	if err != nil {
 		return err
 	}
 	// The profile's strings point into the request's buffer, and so last as long as the request.
 	p := &r.profile
 	p.ResetVT()
-	r.encoded = append(r.encoded[:0], encoded...)
+	r.encoded = append(r.encoded[:0], stored.profile...)
 	if err := p.UnmarshalVTUnsafe(r.encoded); err != nil {
 		return err
 	}
-	for _, m := range p.Memberships {
-		if profile.Active(m, p.LapsesMs, r.NowMs) {
-			r.Facts.Add(targeting.Segment, m.Segment)
-		}
-	}
-	r.History.Reset(p.CapUses, holds, lapsedMs)
-	r.Known = true
+	profile.Segments(p, r.index.Rules, r.NowMs, func(in profile.Interval) { r.Facts.Add(targeting.Segment, in.Segment) })
+	r.History.Reset(p.CapUses, stored.holds, lapsedMs)
+	// Impressions that are not linked to the visitor would never count toward a cap.
+	r.Known = r.visitor != "" && stored.erased == ""
 	return nil
+}
+
+// identify uses as much of a visitor as they allow. returning says that they may have a profile.
+func (r *request) identify(visitor string, returning bool, client requestinfo.Client, allowed consent.Permissions) {
+	client.AddTo(&r.Facts)
+	// A tool may have asked for a browser, so its ads are judged by whoever shows them.
+	if r.measured = allowed.Allow(consent.Measure); client.Invalid != event.Tool {
+		r.invalid = client.Invalid
+	}
+	if allowed.Allow(consent.BuildProfile | consent.Measure) {
+		r.visitor = visitor
+	}
+	if returning && allowed.Allow(consent.UseProfile) {
+		_ = r.loadVisitor(visitor, r.RedisDeadline)
+	}
 }
 
 // Hold implements decide.Holder.
@@ -107,19 +128,21 @@ func (r *request) fill(zone *inventory.Zone) bool {
 	r.traffic.Count()
 	r.decision = newDecisionID(r.NowMs)
 	choice := r.Choose(zone, r)
+	key := cmp.Or(r.visitor, r.decision)
 	logged := pb.Decision{
 		TimeMs: r.NowMs, Visitor: r.visitor, Zone: zone.Config.Id, Site: zone.Config.Site,
 		Country: r.Facts.First(targeting.Country), Device: r.Facts.First(targeting.Device),
 	}
 	if choice.Ad != nil {
 		logged.Decision, logged.LineItem, logged.Ad = r.decision, choice.Item.ID, choice.Ad.ID
-		r.token = r.Tokens.Append(r.token[:0], &pb.Event{
-			Visitor: r.visitor, Decision: r.decision, Ad: choice.Ad.ID, Zone: logged.Zone, DecidedMs: r.NowMs,
+		r.token = r.Tokens.Append(r.token[:0], token.Tracking, &pb.Event{
+			Visitor: key, Anonymous: r.visitor == "", Invalid: r.invalid,
+			Decision: r.decision, Ad: choice.Ad.ID, Zone: logged.Zone, DecidedMs: r.NowMs,
 			Price: choice.Item.Price, Country: logged.Country, Device: logged.Device, CatalogRevision: r.index.Revision,
 		})
 		r.appendAd(choice, zone)
 	}
-	r.decisions.write(&logged)
+	r.decisions.write(key, &logged)
 	return choice.Ad != nil
 }
 
@@ -129,7 +152,18 @@ func (r *request) appendAd(choice decide.Choice, zone *inventory.Zone) {
 	b = append(append(b, `","zone":"`...), zone.Config.Id...)
 	b = append(append(b, `","line_item":"`...), choice.Item.ID...)
 	b = append(append(b, `","ad":"`...), choice.Ad.ID...)
-	b = append(append(b, `","creative":`...), choice.Ad.Creative...)
+	creative := choice.Ad.Creative
+	if r.measured {
+		creative += choice.Ad.Trackers
+	}
+	if choice.Ad.HasMacros {
+		signals := consent.Of(r.call)
+		creative = macro.Values{
+			Ad: choice.Ad.ID, LineItem: choice.Item.ID, Campaign: choice.Item.Campaign, Zone: zone.Config.Id, Decision: r.decision,
+			ClickURL: string(r.baseURL) + token.ClickPath + string(r.token), GDPR: signals.GDPR, Consent: signals.TCF,
+		}.Expand(creative)
+	}
+	b = append(append(b, `","creative":`...), creative...)
 	for _, link := range [...][2]string{
 		{`,"impression_url":"`, token.ImpressionPath}, {`,"view_url":"`, token.ViewPath}, {`,"click_url":"`, token.ClickPath},
 	} {

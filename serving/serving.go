@@ -4,6 +4,7 @@ package serving
 import (
 	"context"
 	"math/rand/v2"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,10 +12,9 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/adloom/adloom/internal/identity"
 	"github.com/adloom/adloom/internal/progress"
-	"github.com/adloom/adloom/internal/requestinfo"
 	"github.com/adloom/adloom/internal/retry"
-	"github.com/adloom/adloom/internal/token"
 	"github.com/adloom/adloom/serving/budget"
 	"github.com/adloom/adloom/serving/decide"
 	"github.com/adloom/adloom/serving/inventory"
@@ -27,8 +27,7 @@ type Dependencies struct {
 	Cluster  *topics.Cluster
 	Redis    redis.UniversalClient
 	Progress *progress.Board
-	Tokens   *token.Keys
-	Requests *requestinfo.Resolver
+	*identity.Identifier
 	// PublicURL starts the tracking URLs that trusted servers get.
 	PublicURL string
 	// RedisDeadline is how long an ad request waits for the profile.
@@ -71,11 +70,15 @@ func New(dependencies Dependencies) (s *Service, err error) {
 // Close sends the last decisions and releases the connections to Kafka.
 func (s *Service) Close() { s.decisions.close() }
 
-// Routes adds the role's calls to the two listeners.
+// Routes adds the role's calls to the two listeners. They must not be served before AwaitLoaded has returned.
 func (s *Service) Routes(public *echo.Echo, admin *echo.Group) {
-	public.GET("/v1/ad", s.getAd)
-	public.POST("/v1/ads", s.postAds)
-	public.GET("/v1/me/segments", s.mySegments)
+	forSites := s.ForSites(public, func(origin string) bool { return s.store.Index().Catalog.HasOrigin(origin) })
+	forSites(http.MethodGet, "/v1/ad", s.getAd)
+	forSites(http.MethodPost, "/v1/ads", s.postAds)
+	s.profileRoutes(forSites, admin)
+	public.GET("/v1/frame", s.getFrame)
+	public.Match([]string{http.MethodGet, http.MethodHead}, "/v1/email/image", s.emailImage)
+	public.Match([]string{http.MethodGet, http.MethodHead}, "/v1/email/link", s.emailLink)
 
 	admin.POST("/v1/ads", s.postTrustedAds)
 	admin.POST("/v1/explain", s.explain)

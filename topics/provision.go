@@ -17,11 +17,12 @@ var ErrSettings = errors.New("wrong topic settings")
 // settings are the topic's Kafka settings at creation.
 func (s *Spec) settings() map[string]string {
 	if s.Table {
-		return map[string]string{"cleanup.policy": "compact"}
+		// Tombstones stay for as long as a Redis snapshot may be old, and what they replace goes within a week.
+		return map[string]string{"cleanup.policy": "compact", "delete.retention.ms": milliseconds(30 * day), "max.compaction.lag.ms": milliseconds(7 * day)}
 	}
 	retention := "-1"
 	if s.Retention != forever {
-		retention = strconv.FormatInt(s.Retention.Milliseconds(), 10)
+		retention = milliseconds(s.Retention)
 	}
 	return map[string]string{"cleanup.policy": "delete", "retention.ms": retention, "retention.bytes": "-1"}
 }
@@ -29,12 +30,13 @@ func (s *Spec) settings() map[string]string {
 // fixedSettings are those that an operator may not change. A stream's retention is theirs to choose.
 func (s *Spec) fixedSettings() map[string]string {
 	settings := s.settings()
-	if s.Retention != forever {
-		delete(settings, "retention.ms")
-		delete(settings, "retention.bytes")
+	if s.Table || s.Retention != forever {
+		return map[string]string{"cleanup.policy": settings["cleanup.policy"]}
 	}
 	return settings
 }
+
+func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
 
 func (c *Cluster) provision(ctx context.Context) error {
 	// Asking by name would make the client remember a missing topic as missing.

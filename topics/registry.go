@@ -35,6 +35,9 @@ var (
 		Holds: "Each new version of a session."})
 	Memberships = stream[pb.MembershipChange](Spec{Name: "memberships", Key: "visitor", Retention: 30 * day,
 		Holds: "Each change to a segment membership."})
+	// It outlasts the other streams, so that whoever replays them still learns whom to leave out.
+	Erasures = stream[pb.Erasure](Spec{Name: "erasures", Key: "visitor", Retention: 45 * day,
+		Holds: "Visitors who were erased."})
 	Unbilled = stream[pb.Event](Spec{Name: "unbilled", Key: "line item", Retention: 30 * day,
 		Holds: "Internal: valid ad events on their way to being charged."})
 	Profiles = table[pb.Profile](Spec{Name: "profiles", Key: "visitor",
@@ -48,8 +51,8 @@ var (
 // All lists every topic.
 var All = []*Spec{
 	Events.Spec, Catalog.Spec, Decisions.Spec, Pixels.Spec, Pageviews.Spec, Impressions.Spec, Views.Spec,
-	Clicks.Spec, Conversions.Spec, Invalid.Spec, Sessions.Spec, Memberships.Spec, Unbilled.Spec,
-	Profiles.Spec, Delivery.Spec, Index.Spec,
+	Clicks.Spec, Conversions.Spec, Invalid.Spec, Sessions.Spec, Memberships.Spec, Erasures.Spec,
+	Unbilled.Spec, Profiles.Spec, Delivery.Spec, Index.Spec,
 }
 
 // ByEventType gives the topic in which valid events of a type end up.

@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -46,16 +46,23 @@ var userAgents = []string{
 	"Mozilla/5.0 (Macintosh; Intel Mac OS X 10.15; rv:143.0) Gecko/20100101 Firefox/143.0",
 }
 
-// Load applies the sample catalog to a stack that has none, and so keeps what was edited in an earlier run.
+// Load applies the sample catalog. A stack that has one keeps what was edited, and only its links follow the site.
 func Load(ctx context.Context, stack adminapi.Runtime) error {
-	current, err := stack.Call(ctx, http.MethodGet, "/v1/catalog", nil)
-	if err != nil || strings.TrimSpace(string(current)) != "{}" {
+	document, oldURL := catalog, "https://news.example"
+	var site struct {
+		Origins []string `json:"origins"`
+	}
+	if stack.Decode(ctx, http.MethodGet, "/v1/catalog/sites/news", nil, &site) == nil && len(site.Origins) > 0 {
+		current, err := stack.Call(ctx, http.MethodGet, "/v1/catalog", nil)
+		if err != nil {
+			return err
+		}
+		document, oldURL = current, site.Origins[0]
+	}
+	if _, err := stack.Call(ctx, http.MethodPut, "/v1/catalog", bytes.ReplaceAll(document, []byte(oldURL), []byte(stack.DemoURL))); err != nil {
 		return err
 	}
-	if _, err := stack.Call(ctx, http.MethodPut, "/v1/catalog", catalog); err != nil {
-		return err
-	}
-	_, err = stack.Call(ctx, http.MethodPost, "/v1/sync", nil)
+	_, err := stack.Call(ctx, http.MethodPost, "/v1/sync", nil)
 	return err
 }
 
@@ -65,7 +72,7 @@ func Visit(ctx context.Context, stack adminapi.Runtime) {
 	for i := range crowd {
 		jar, _ := cookiejar.New(nil)
 		crowd[i] = &visitor{
-			interest: interests[i%len(interests)], userAgent: userAgents[rand.IntN(len(userAgents))], publicURL: stack.PublicURL,
+			interest: interests[i%len(interests)], userAgent: userAgents[rand.IntN(len(userAgents))], publicURL: stack.PublicURL, siteURL: stack.DemoURL,
 			browser: &http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		}
 	}
@@ -77,8 +84,8 @@ func Visit(ctx context.Context, stack adminapi.Runtime) {
 
 type visitor struct {
 	interest
-	userAgent, publicURL string
-	browser              *http.Client
+	userAgent, publicURL, siteURL string
+	browser                       *http.Client
 }
 
 func (v *visitor) readPage(ctx context.Context) error {
@@ -86,7 +93,7 @@ func (v *visitor) readPage(ctx context.Context) error {
 	if rand.Float64() < 0.1 {
 		reading = interests[rand.IntN(len(interests))]
 	}
-	page := fmt.Sprintf("https://news.example/%s/story-%d", reading.section, rand.IntN(30))
+	page := fmt.Sprintf("%s/%s/story-%d", v.siteURL, reading.section, rand.IntN(30))
 	for _, path := range []string{"/v1/pageview.gif?url=" + url.QueryEscape(page), "/v1/pixel.gif?expires=86400&segment=" + reading.segment} {
 		if _, err := v.get(ctx, v.publicURL+path); err != nil {
 			return err

@@ -98,8 +98,8 @@ func (c child) run(ctx context.Context) error {
 	return fmt.Errorf("%s stopped (%w): %.300s; see %s", c.name, err, last, c.logPath)
 }
 
-// listen takes the usual port on loopback if it is free, and otherwise any.
-func listen(usual int) (net.Listener, error) {
+// Listen takes the usual port on loopback if it is free, and otherwise any.
+func Listen(usual int) (net.Listener, error) {
 	if listener, err := net.Listen("tcp", loopback(usual)); err == nil {
 		return listener, nil
 	}
@@ -110,7 +110,7 @@ func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
 // FreePort finds a port on loopback for a program that cannot be handed a listener.
 func FreePort() (int, error) {
-	listener, err := listen(0)
+	listener, err := Listen(0)
 	if err != nil {
 		return 0, err
 	}

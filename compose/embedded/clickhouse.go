@@ -67,7 +67,7 @@ func ClickHouse(ctx context.Context, dir, analystPassword string, progress io.Wr
 		return nil, err
 	}
 	// A malformed request line aborts the engine, so users get a proxy that sends only well-formed ones.
-	listener, err := listen(8123)
+	listener, err := Listen(8123)
 	if err != nil {
 		stopEngine()
 		return nil, err

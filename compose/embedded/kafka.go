@@ -20,7 +20,7 @@ func Kafka(dir string) (*Server, error) {
 	}
 	cluster, err := kfake.NewCluster(
 		kfake.NumBrokers(1), kfake.DataDir(log), kfake.SyncWrites(),
-		kfake.ListenFn(func(string, string) (net.Listener, error) { return listen(9092) }),
+		kfake.ListenFn(func(string, string) (net.Listener, error) { return Listen(9092) }),
 		// Its compaction ignores open transactions, so it runs only below, before there are any.
 		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": fmt.Sprint((100 * 365 * 24 * time.Hour).Milliseconds())}),
 	)

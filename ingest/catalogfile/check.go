@@ -3,7 +3,9 @@ package catalogfile
 import (
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -36,11 +38,16 @@ func Check(document *pb.Catalog, source *Source) spelling.Faults {
 		c.at(catalog.Zones, zone).refer("site", catalog.Sites, zone.Site)
 	}
 	for _, campaign := range document.Campaigns {
-		c.at(catalog.Campaigns, campaign).refer("advertiser", catalog.Advertisers, campaign.Advertiser)
+		at := c.at(catalog.Campaigns, campaign)
+		at.refer("advertiser", catalog.Advertisers, campaign.Advertiser)
+		if _, err := url.ParseQuery(campaign.LandingParameters); err != nil {
+			at.fault("landing_parameters", "must be a query string such as utm_source=news&utm_medium=banner")
+		}
 	}
 	for _, item := range document.LineItems {
 		c.at(catalog.LineItems, item).lineItem(item)
 	}
+	c.audiences(document)
 	return c.faults
 }
 
@@ -163,13 +170,13 @@ func (p place) flight(item *pb.LineItem) {
 	if item.Pacing == "even" && item.End == "" && !p.written("end") && item.DailyGoal == nil && item.Goal != nil {
 		p.fault("pacing", "can be even only with an end or a daily_goal")
 	}
-	if item.Start == "" || item.End == "" {
-		return
-	}
 	campaign, _ := p.known[catalog.Campaigns][item.Campaign].(*pb.Campaign)
 	zone, _ := spelling.Timezone(campaign.GetTimezone())
-	start, _, _ := spelling.Time(item.Start, zone)
-	if end, _ := spelling.End(item.End, zone); !end.After(start) {
+	p.period(item.Start, item.End, zone)
+}
+
+func (p place) period(start, end string, zone *time.Location) {
+	if startMs, endMs := catalog.Period(start, end, zone); end != "" && endMs <= startMs {
 		p.fault("end", "must be after the start")
 	}
 }

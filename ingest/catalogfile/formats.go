@@ -32,6 +32,7 @@ var textFormats = map[pb.Format]func(string) (string, error){
 	pb.Format_FORMAT_CODE:   spelling.Code,
 	pb.Format_FORMAT_URL:    spelling.URL,
 	pb.Format_FORMAT_ORIGIN: spelling.Origin,
+	pb.Format_FORMAT_PAGES:  spelling.Pages,
 	pb.Format_FORMAT_SIZE:   spelling.Size,
 	pb.Format_FORMAT_TIME: func(text string) (string, error) {
 		_, _, err := spelling.Time(text, time.UTC)

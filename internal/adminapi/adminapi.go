@@ -29,6 +29,8 @@ type Runtime struct {
 	Kafka      string `json:"kafka"`
 	Prefix     string `json:"prefix"`
 	SQLURL     string `json:"sql_url"`
+	SignInKey  string `json:"sign_in_key"`
+	DemoURL    string `json:"demo_url,omitempty"`
 }
 
 // Read reads the RuntimeFile of a data folder.

@@ -2,8 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"testing"
 	"time"
@@ -47,13 +45,11 @@ var userAgents = []string{
 func (s *site) visitors() (headers []string) {
 	var pixels []harness.Object
 	for range knownVisitors {
-		answer := httptest.NewRecorder()
-		id, _ := identity.Ensure(answer, new(http.Request), false, time.Now())
-		cookie, _ := http.ParseSetCookie(answer.Header().Get("Set-Cookie"))
+		cookie := identity.Anonymous()
 		headers = append(headers, fmt.Sprintf("User-Agent: %s\r\nCookie: %s=%s\r\nCF-IPCountry: %s\r\nAccept-Language: en-GB,en;q=0.9\r\nReferer: https://news.example/\r\n",
-			userAgents[s.IntN(len(userAgents))], cookie.Name, cookie.Value, s.Country()))
+			userAgents[s.IntN(len(userAgents))], identity.CookieName, cookie.Value(harness.Keys, time.Now()), s.Country()))
 		if segments := s.Segments(); segments != nil {
-			pixels = append(pixels, harness.Object{"type": "pixel", "visitor": id, "segment": segments})
+			pixels = append(pixels, harness.Object{"type": "pixel", "visitor": cookie.Visitor, "segment": segments})
 		}
 	}
 	s.Send(pixels...)

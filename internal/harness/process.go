@@ -3,6 +3,7 @@ package harness
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -24,7 +25,9 @@ import (
 )
 
 // patience is long because it only bounds a failure.
-const patience = 2 * time.Minute
+var patience = 2 * time.Minute
+
+func init() { flag.DurationVar(&patience, "patience", patience, "how long to wait for a condition") }
 
 var shared struct {
 	dir   string

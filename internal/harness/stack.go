@@ -18,19 +18,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/adloom/adloom/internal/adminapi"
+	"github.com/adloom/adloom/internal/token"
 	"github.com/adloom/adloom/topics"
 )
 
 // The secrets let a test add nodes to a stack. The deadline is long so that a busy machine changes no answer.
 var testSettings = []string{
 	"ADLOOM_LISTEN=127.0.0.1:0", "ADLOOM_ADMIN_LISTEN=127.0.0.1:0", "ADLOOM_REDIS_DEADLINE=20s",
-	"ADLOOM_ADMIN_TOKEN=" + adminToken, "ADLOOM_SIGNING_KEY=" + SigningKey,
+	"ADLOOM_ADMIN_TOKEN=" + adminToken, "ADLOOM_SIGNING_KEY=" + signingKey,
 }
 
 const adminToken = "the-admin-token-of-tests"
 
-// SigningKey signs the tracking URLs of every stack.
-const SigningKey = "the-key-that-signs-tracking-urls-in-tests"
+const signingKey = "the-key-that-signs-tracking-urls-in-tests"
+
+// Keys seal the tokens of every stack.
+var Keys, _ = token.NewKeys([]string{signingKey})
 
 // Object is a JSON object.
 type Object = map[string]any

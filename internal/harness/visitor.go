@@ -7,11 +7,13 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/adloom/adloom/internal/identity"
+	"github.com/adloom/adloom/serving/client"
 )
 
 // Chrome is the User-Agent of a desktop browser.
@@ -126,16 +128,27 @@ func (v *Visitor) Acknowledged(address string) bool {
 	return err == nil && answer.Status == http.StatusOK
 }
 
+// Cookie is the value of the visitor's cookie, or empty.
+func (v *Visitor) Cookie() string {
+	base, _ := url.Parse(v.base)
+	for _, cookie := range v.client.Jar.Cookies(base) {
+		return cookie.Value
+	}
+	return ""
+}
+
 // ID is the visitor's id in topics and tables. They must have a cookie.
 func (v *Visitor) ID() string {
-	base, _ := url.Parse(v.base)
-	request := &http.Request{Header: http.Header{}}
-	for _, cookie := range v.client.Jar.Cookies(base) {
-		request.AddCookie(cookie)
-	}
-	id, known := identity.Visitor(request)
-	require.True(v.t, known, "the visitor has no cookie")
+	id := identity.Parse(Keys, v.Cookie(), time.Now()).Visitor
+	require.NotEmpty(v.t, id, "the visitor has no cookie")
 	return id
+}
+
+// Me is what /v1/me says. query may be empty.
+func (v *Visitor) Me(query string) (me client.Profile) {
+	v.t.Helper()
+	v.Get("/v1/me?" + query).Into(&me)
+	return me
 }
 
 // Ad is a served ad. It is zero if there was none.

@@ -1,4 +1,3 @@
-// Package identity tells visitors apart by a cookie, whose secret never leaves the request.
 package identity
 
 import (
@@ -10,10 +9,19 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/adloom/adloom/internal/token"
+	"github.com/adloom/adloom/topics/pb"
 )
 
 // CookieName is the name of the visitor's cookie.
 const CookieName = "adloom_id"
+
+// A cookie's value is a random secret, or this prefix and a token that names an account, or the opt-out.
+const (
+	accountPrefix = "a."
+	optOut        = "opt-out"
+)
 
 const (
 	secretBytes = 16
@@ -24,61 +32,83 @@ const (
 	daySeconds   = 86400
 )
 
-type cookie [secretBytes + 2]byte
+// Cookie is what a visitor's cookie says. The zero value is none.
+type Cookie struct {
+	Visitor  string
+	SignedIn bool
+	OptedOut bool
 
-func (c *cookie) visitor() string {
-	digest := sha256.Sum256(c[:secretBytes])
-	var id [2 * idBytes]byte
-	hex.Encode(id[:], digest[:idBytes])
-	return string(id[:])
+	secret [secretBytes]byte
+	day    uint16 // on which it was set
 }
 
-// read scans the header itself, because http.Request.Cookie would parse every cookie of the site.
-func read(r *http.Request) (found cookie, ok bool) {
+// OptedOut is the cookie of a visitor who wants no other.
+var OptedOut = Cookie{OptedOut: true}
+
+// Anonymous returns the cookie of a new visitor.
+func Anonymous() Cookie {
+	var secret [secretBytes]byte
+	rand.Read(secret[:])
+	return fromSecret(secret, 0)
+}
+
+// SignedIn returns the cookie of an account.
+func SignedIn(account string) Cookie { return Cookie{Visitor: account, SignedIn: true} }
+
+func fromSecret(secret [secretBytes]byte, day uint16) Cookie {
+	digest := sha256.Sum256(secret[:])
+	var id [2 * idBytes]byte
+	hex.Encode(id[:], digest[:idBytes])
+	return Cookie{Visitor: string(id[:]), secret: secret, day: day}
+}
+
+func dayOf(at time.Time) uint16 { return uint16(at.Unix() / daySeconds) }
+
+// Parse reads a cookie's value. One that is malformed, altered or too old is none.
+func Parse(keys *token.Keys, value string, now time.Time) Cookie {
+	if value == optOut {
+		return OptedOut
+	}
+	if sealed, found := strings.CutPrefix(value, accountPrefix); found {
+		facts, err := keys.Open(token.Account, sealed)
+		if err != nil || now.Sub(time.UnixMilli(facts.TimeMs)) > lifetimeDays*daySeconds*time.Second {
+			return Cookie{}
+		}
+		return Cookie{Visitor: facts.Visitor, SignedIn: true, day: dayOf(time.UnixMilli(facts.TimeMs))}
+	}
+	var plain [secretBytes + 2]byte
+	if len(value) != base64.RawURLEncoding.EncodedLen(len(plain)) {
+		return Cookie{}
+	}
+	if n, err := base64.RawURLEncoding.Decode(plain[:], []byte(value)); err != nil || n != len(plain) {
+		return Cookie{}
+	}
+	return fromSecret([secretBytes]byte(plain[:]), binary.BigEndian.Uint16(plain[secretBytes:]))
+}
+
+// Value is the inverse of Parse.
+func (c Cookie) Value(keys *token.Keys, now time.Time) string {
+	switch {
+	case c.OptedOut:
+		return optOut
+	case c.SignedIn:
+		return string(keys.Append([]byte(accountPrefix), token.Account, &pb.Event{Visitor: c.Visitor, TimeMs: now.UnixMilli()}))
+	case c.Visitor == "":
+		return ""
+	}
+	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint16(c.secret[:], dayOf(now)))
+}
+
+// find scans the header itself, because http.Request.Cookie would parse every cookie of the site.
+func find(keys *token.Keys, r *http.Request, now time.Time) (found Cookie) {
 	for _, header := range r.Header["Cookie"] {
 		for pair := range strings.SplitSeq(header, ";") {
-			value, named := strings.CutPrefix(strings.TrimSpace(pair), CookieName+"=")
-			if !named || len(value) != base64.RawURLEncoding.EncodedLen(len(found)) {
-				continue
-			}
-			if n, err := base64.RawURLEncoding.Decode(found[:], []byte(value)); err == nil && n == len(found) {
-				return found, true
+			if value, named := strings.CutPrefix(strings.TrimSpace(pair), CookieName+"="); named && (found.Visitor == "" || value == optOut) {
+				if found = Parse(keys, value, now); found.OptedOut {
+					return found
+				}
 			}
 		}
 	}
-	return found, false
-}
-
-// Visitor returns the id of a request's visitor, and false if it has no valid cookie.
-func Visitor(r *http.Request) (string, bool) {
-	found, ok := read(r)
-	if !ok {
-		return "", false
-	}
-	return found.visitor(), true
-}
-
-// Ensure is Visitor, but gives a cookie to a visitor who has none. known is false for such a one.
-func Ensure(w http.ResponseWriter, r *http.Request, https bool, now time.Time) (visitor string, known bool) {
-	found, known := read(r)
-	today := uint16(now.Unix() / daySeconds)
-	if known && today-binary.BigEndian.Uint16(found[secretBytes:]) < renewalDays {
-		return found.visitor(), true
-	}
-	if !known {
-		rand.Read(found[:secretBytes])
-	}
-	binary.BigEndian.PutUint16(found[secretBytes:], today)
-	set(w, base64.RawURLEncoding.EncodeToString(found[:]), lifetimeDays*daySeconds, https)
-	return found.visitor(), known
-}
-
-func set(w http.ResponseWriter, value string, maxAge int, https bool) {
-	sameSite := http.SameSiteLaxMode
-	if https {
-		sameSite = http.SameSiteNoneMode
-	}
-	http.SetCookie(w, &http.Cookie{
-		Name: CookieName, Value: value, Path: "/", MaxAge: maxAge, HttpOnly: true, Secure: https, SameSite: sameSite,
-	})
+	return found
 }

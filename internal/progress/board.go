@@ -24,6 +24,8 @@ type Stage string
 const (
 	Delivery  Stage = "delivery"
 	Warehouse Stage = "warehouse"
+	// Sealed trails Warehouse: it is what the sink will not insert again, even after a crash.
+	Sealed Stage = "sealed"
 )
 
 const (

@@ -58,17 +58,28 @@ func (b *Board) AwaitDelivery(ctx context.Context) error {
 	return b.CatchUp(ctx, "the delivery processor", b.stage(Delivery), topics.Unbilled.Spec)
 }
 
-// Sync waits until everything acknowledged before the call shows in Redis, on every node, and in
-// the warehouse, which reads the given topics.
-func (b *Board) Sync(ctx context.Context, warehoused []*topics.Spec) error {
-	// Events that were on the wrong partition pass through the topic a second time.
-	if err := b.AwaitProfiles(ctx); err != nil {
-		return err
+// AwaitVisitor waits until an offset of `events` shows in Redis.
+func (b *Board) AwaitVisitor(ctx context.Context, partition int32, offset int64) error {
+	return Await(ctx, "the visitor processor", b.Folded, topics.Events.At(partition, offset+1))
+}
+
+// AwaitWarehouse waits until a stage of the warehouse, which reads the given topics, has everything acknowledged before the call.
+func (b *Board) AwaitWarehouse(ctx context.Context, stage Stage, specs []*topics.Spec) error {
+	// An event passes through the topic again if it was in the wrong partition, and again if it is for another profile too.
+	for range 2 {
+		if err := b.AwaitProfiles(ctx); err != nil {
+			return err
+		}
 	}
 	if err := b.AwaitDelivery(ctx); err != nil {
 		return err
 	}
-	if err := b.CatchUp(ctx, "the warehouse", b.stage(Warehouse), warehoused...); err != nil {
+	return b.CatchUp(ctx, "the warehouse", b.stage(stage), specs...)
+}
+
+// Sync waits until everything acknowledged before the call shows in Redis, in the warehouse and on every node.
+func (b *Board) Sync(ctx context.Context, warehoused []*topics.Spec) error {
+	if err := b.AwaitWarehouse(ctx, Warehouse, warehoused); err != nil {
 		return err
 	}
 	return b.CatchUp(ctx, "a serving or ingest node", b.slowestNode, topics.Catalog.Spec, topics.Delivery.Spec)

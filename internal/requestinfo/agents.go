@@ -1,6 +1,7 @@
 package requestinfo
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/maypok86/otter/v2"
@@ -11,7 +12,14 @@ import (
 )
 
 // Agent is what a User-Agent header tells. Browsers freeze versions and models, so only families are kept.
-type Agent struct{ Device, OS, Browser string }
+type Agent struct {
+	Device, OS, Browser string
+	// Invalid says why the sender's ads are not billed, or nothing.
+	Invalid string
+}
+
+// The parser takes most TVs, and Android tablets, for phones.
+var television = regexp.MustCompile(`(?i:smart-?tv|android ?tv|google ?tv)|HbbTV|Web0S|BRAVIA|CrKey|; AFT[A-Z]`)
 
 type agents struct {
 	parser *useragent.Parser
@@ -34,10 +42,15 @@ func (a *agents) describe(header string) Agent {
 		browser = "samsung"
 	}
 	// A family that targeting has no word for stays empty.
-	var agent Agent
+	agent := Agent{Invalid: machine(header)}
 	agent.Device, _ = targeting.Device.Canonical(string(parsed.Device()))
 	agent.OS, _ = targeting.OS.Canonical(string(parsed.OS()))
 	agent.Browser, _ = targeting.Browser.Canonical(string(browser))
+	if television.MatchString(header) {
+		agent.Device = "tv"
+	} else if strings.Contains(header, "Android") && strings.Contains(header, "Safari/") && !strings.Contains(header, "Mobile") {
+		agent.Device = "tablet"
+	}
 	a.known.Set(strings.Clone(header), agent)
 	return agent
 }

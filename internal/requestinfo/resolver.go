@@ -10,8 +10,10 @@ import (
 	"strings"
 
 	"github.com/labstack/echo/v4"
+	"go4.org/netipx"
 
 	"github.com/adloom/adloom/internal/web"
+	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/targeting"
 )
 
@@ -19,6 +21,8 @@ import (
 type Config struct {
 	// TrustedProxies are the peers whose forwarded and geography headers are believed.
 	TrustedProxies []netip.Prefix
+	// InvalidRanges are the addresses whose traffic is set aside.
+	InvalidRanges []netip.Prefix
 	// GeoDatabase is the path of a MaxMind-format file.
 	GeoDatabase string
 	// The headers in which a trusted proxy gives the visitor's place. They win over the database.
@@ -33,6 +37,7 @@ type Resolver struct {
 	forwarded echo.IPExtractor
 	agents    *agents
 	geo       *geography
+	invalid   *netipx.IPSet
 }
 
 // Client is what is known of a visitor's connection. Values are canonical, or empty if unknown.
@@ -49,6 +54,11 @@ func New(config Config) (*Resolver, error) {
 		trust = append(trust, echo.TrustIPRange(network))
 	}
 	r := &Resolver{config: config, forwarded: echo.ExtractIPFromXFFHeader(trust...), agents: newAgents()}
+	var ranges netipx.IPSetBuilder
+	for _, prefix := range config.InvalidRanges {
+		ranges.AddPrefix(prefix)
+	}
+	r.invalid, _ = ranges.IPSet() // which fails only on a malformed prefix
 	if config.GeoDatabase == "" {
 		return r, nil
 	}
@@ -108,18 +118,28 @@ func (r *Resolver) Describe(request *http.Request) Client {
 		header := request.Header
 		client.Place = newPlace(header.Get(r.config.CountryHeader), header.Get(r.config.RegionHeader), header.Get(r.config.CityHeader))
 	}
-	if client.Country == "" && r.geo != nil {
-		client.Place = r.geo.locate(r.Address(request))
+	if r.geo != nil || r.config.InvalidRanges != nil {
+		r.addAddress(&client, r.Address(request))
 	}
 	return client
+}
+
+func (r *Resolver) addAddress(client *Client, address netip.Addr) {
+	if client.Country == "" && r.geo != nil && address.IsValid() {
+		client.Place = r.geo.locate(address)
+	}
+	if r.invalid.Contains(address) {
+		client.Invalid = event.Address
+	}
 }
 
 // DescribeRemote describes a visitor for whom a trusted server speaks.
 func (r *Resolver) DescribeRemote(address netip.Addr, userAgent string) Client {
 	client := Client{Agent: r.agents.describe(userAgent)}
-	if r.geo != nil && address.IsValid() {
-		client.Place = r.geo.locate(address.Unmap())
+	if userAgent == "" {
+		client.Invalid = "" // the server has only not said
 	}
+	r.addAddress(&client, address.Unmap())
 	return client
 }
 

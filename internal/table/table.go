@@ -48,12 +48,12 @@ func FormatNamed(name string) (Format, error) {
 	return Format{}, spelling.Not(name, "json, csv or table")
 }
 
-var jsonOptions = json.JoinOptions(
-	json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
-	json.WithMarshalers(json.JoinMarshalers(
+var (
+	numbers = json.JoinMarshalers(
 		json.MarshalToFunc(writeFloat[float32]), json.MarshalToFunc(writeFloat[float64]),
 		json.MarshalFunc(func(d decimal.Decimal) ([]byte, error) { return []byte(d.String()), nil }),
-	)),
+	)
+	jsonOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), json.WithMarshalers(numbers))
 )
 
 // writeFloat writes null for the numbers that JSON lacks.
@@ -85,12 +85,17 @@ func (o object) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	return encoder.WriteToken(jsontext.EndObject)
 }
 
-func writeJSON(w io.Writer, t *Table) error {
+// MarshalJSONTo writes the rows as a list of objects.
+func (t *Table) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	rows := make([]object, len(t.Rows))
 	for i, row := range t.Rows {
 		rows[i] = object{t.Columns, row}
 	}
-	document := map[string]any{"rows": rows}
+	return json.MarshalEncode(encoder, rows, json.WithMarshalers(numbers))
+}
+
+func writeJSON(w io.Writer, t *Table) error {
+	document := map[string]any{"rows": t}
 	for name, summary := range t.Summaries {
 		document[name] = object{summary.Columns, summary.Rows[0]}
 	}

@@ -1,15 +1,18 @@
-// Package token signs the facts of an ad decision, so that its tracking URLs can be believed.
+// Package token seals facts, such as an ad decision's, so that they can be believed when they come back.
+// They are encrypted too, because tracking URLs reach advertisers and name the visitor.
 package token
 
 import (
-	"crypto/hmac"
+	"crypto/cipher"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"hash"
 	"slices"
 	"sync"
+
+	"golang.org/x/crypto/chacha20poly1305"
 
 	"github.com/adloom/adloom/topics/pb"
 )
@@ -21,26 +24,33 @@ const (
 	ClickPath      = "/v1/click/"
 )
 
-// A token is a version byte, an encoded pb.Event and a truncated HMAC of both, in base64.
+// Purpose keeps a token from being used as another kind. It is the token's first byte, and so also its format's version.
+type Purpose byte
+
+// The purposes.
 const (
-	version    = 1
-	macBytes   = 16
-	minKey     = 32
-	maxEncoded = 2048
+	Tracking Purpose = 1
+	Account  Purpose = 2
 )
 
-var encoding = base64.RawURLEncoding.Strict()
+// After its purpose a token has a nonce and a pb.Event under XChaCha20-Poly1305, all in base64.
+const (
+	headBytes  = 1 + chacha20poly1305.NonceSizeX
+	maxEncoded = 2048
+	// MinKey is the length of the shortest secret.
+	MinKey = 32
+)
 
-// ErrAltered reports a token that none of the keys signed.
+var (
+	encoding = base64.RawURLEncoding.Strict()
+	buffers  = sync.Pool{New: func() any { return new([]byte) }}
+)
+
+// ErrAltered reports a token that none of the keys sealed.
 var ErrAltered = errors.New("the token is altered or was signed with an unknown key")
 
-// Keys signs with its first key and accepts all of them, which lets keys rotate.
-type Keys struct{ signers []*sync.Pool }
-
-type signer struct {
-	mac     hash.Hash
-	message []byte
-}
+// Keys seals with its first key and accepts all of them, which lets keys rotate.
+type Keys struct{ ciphers []cipher.AEAD }
 
 // NewKeys checks the secrets.
 func NewKeys(secrets []string) (*Keys, error) {
@@ -49,54 +59,40 @@ func NewKeys(secrets []string) (*Keys, error) {
 	}
 	keys := new(Keys)
 	for _, secret := range secrets {
-		if len(secret) < minKey {
-			return nil, fmt.Errorf("a signing key must have at least %d characters", minKey)
+		if len(secret) < MinKey {
+			return nil, fmt.Errorf("a signing key must have at least %d characters", MinKey)
 		}
-		keys.signers = append(keys.signers, &sync.Pool{New: func() any {
-			return &signer{mac: hmac.New(sha256.New, []byte(secret))}
-		}})
+		key := sha256.Sum256([]byte(secret))
+		aead, _ := chacha20poly1305.NewX(key[:]) // which fails only on the key's size
+		keys.ciphers = append(keys.ciphers, aead)
 	}
 	return keys, nil
 }
 
-// seal appends the message's MAC to it.
-func (s *signer) seal() {
-	s.mac.Reset()
-	s.mac.Write(s.message)
-	s.message = s.mac.Sum(s.message)[:len(s.message)+macBytes]
-}
-
-// Append appends the token for a decision's facts to dst.
-func (k *Keys) Append(dst []byte, facts *pb.Event) []byte {
-	s := k.signers[0].Get().(*signer)
-	defer k.signers[0].Put(s)
-	size := 1 + facts.SizeVT()
-	s.message = slices.Grow(s.message[:0], size)[:size]
-	s.message[0] = version
-	_, _ = facts.MarshalToSizedBufferVT(s.message[1:])
-	s.seal()
-	return encoding.AppendEncode(dst, s.message)
+// Append appends the token for some facts to dst.
+func (k *Keys) Append(dst []byte, purpose Purpose, facts *pb.Event) []byte {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	size := headBytes + facts.SizeVT()
+	*buffer = slices.Grow((*buffer)[:0], size+chacha20poly1305.Overhead)
+	head, message := (*buffer)[:headBytes], (*buffer)[headBytes:size]
+	head[0] = byte(purpose)
+	rand.Read(head[1:])
+	_, _ = facts.MarshalToSizedBufferVT(message)
+	return encoding.AppendEncode(dst, k.ciphers[0].Seal(head, head[1:], message, head[:1]))
 }
 
 // Open returns the facts in a token.
-func (k *Keys) Open(token string) (*pb.Event, error) {
-	if len(token) > maxEncoded {
+func (k *Keys) Open(purpose Purpose, token string) (*pb.Event, error) {
+	sealed, err := encoding.DecodeString(token[:min(len(token), maxEncoded)])
+	// The decoder passes over line breaks, which would give one token many spellings.
+	if err != nil || len(sealed) < headBytes || sealed[0] != byte(purpose) || encoding.EncodedLen(len(sealed)) != len(token) {
 		return nil, ErrAltered
 	}
-	sealed, err := encoding.DecodeString(token)
-	if err != nil || len(sealed) <= macBytes || sealed[0] != version {
-		return nil, ErrAltered
-	}
-	message := sealed[:len(sealed)-macBytes]
-	for _, pool := range k.signers {
-		s := pool.Get().(*signer)
-		s.message = append(s.message[:0], message...)
-		s.seal()
-		genuine := hmac.Equal(s.message, sealed)
-		pool.Put(s)
-		if genuine {
+	for _, aead := range k.ciphers {
+		if message, err := aead.Open(nil, sealed[1:headBytes], sealed[headBytes:], sealed[:1]); err == nil {
 			facts := new(pb.Event)
-			return facts, facts.UnmarshalVT(message[1:])
+			return facts, facts.UnmarshalVTUnsafe(message)
 		}
 	}
 	return nil, ErrAltered

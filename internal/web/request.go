@@ -36,6 +36,25 @@ func unescape(text string) string {
 	return text
 }
 
+// PathParam is a part of the path. Echo decodes it only if the path has no escaped slash or the like.
+func PathParam(c echo.Context, name string) string {
+	if plain, err := url.PathUnescape(c.Param(name)); err == nil && c.Request().URL.RawPath != "" {
+		return plain
+	}
+	return c.Param(name)
+}
+
+// Limit reads the parameter "limit", which may be up to ten times the usual.
+func Limit(c echo.Context, usual int) (int, error) {
+	if c.QueryParam("limit") == "" {
+		return usual, nil
+	}
+	var faults spelling.Faults
+	limit, err := spelling.Count(c.QueryParam("limit"), int64(10*usual))
+	faults.Check("limit", err)
+	return int(limit), faults.Err()
+}
+
 // Header is r.Header.Get for a name that is already canonical, which saves checking it on hot routes.
 func Header(r *http.Request, name string) string {
 	if values := r.Header[name]; len(values) > 0 {

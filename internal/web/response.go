@@ -1,6 +1,8 @@
 package web
 
 import (
+	"net/http"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
@@ -20,3 +22,10 @@ func JSON(c echo.Context, status int, value any) error {
 	NoStore(c)
 	return c.Blob(status, echo.MIMEApplicationJSON, append(body, '\n'))
 }
+
+// One transparent pixel.
+var gif = []byte("GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\x00\x00\x00" +
+	"!\xf9\x04\x01\x00\x00\x00\x00,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;")
+
+// Pixel answers with an image that does not show.
+func Pixel(c echo.Context) error { return c.Blob(http.StatusOK, "image/gif", gif) }

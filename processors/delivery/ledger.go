@@ -72,7 +72,9 @@ func (l *Ledger) Charge(e *pb.Event) {
 	}
 	learn(ad, e)
 	if e.Type == event.Impression {
-		a.reach.Insert([]byte(e.Visitor))
+		if !e.Anonymous {
+			a.reach.Insert([]byte(e.Visitor))
+		}
 		if budget.GetLimited() && e.DecidedMs != 0 {
 			a.confirm(e)
 		}

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -99,7 +100,7 @@ func (w *worker) process(ctx context.Context, records []*kgo.Record, next int64)
 			continue
 		}
 		if w.ledger.Charge(e); record.Offset >= w.checkpoint.Next {
-			outputs = append(outputs, topic.Record(w.Cluster, e.Visitor, e))
+			outputs = append(outputs, topic.Record(w.Cluster, cmp.Or(e.Visitor, e.Decision), e))
 		}
 	}
 	checkpoint := &pb.Checkpoint{Next: max(next, w.checkpoint.Next), Stored: w.checkpoint.Stored}

@@ -56,7 +56,7 @@ func (u Update) addVerbatim(before, after *catalog.Snapshot) {
 			if entry := after.Entry(kind, id); entry != nil {
 				holder := new(pb.Catalog)
 				kind.Append(holder, entry.Resource)
-				u[index.Key(kind, id)] = &pb.IndexRecord{Record: &pb.IndexRecord_Resource{Resource: holder}}
+				u[index.Key(kind, id)] = &pb.IndexRecord{Record: &pb.IndexRecord_Resource{Resource: holder}, RuleRevision: entry.RuleRevision}
 			}
 		}
 	}

@@ -25,12 +25,12 @@ func admit(record *kgo.Record, now time.Time) (*pb.Event, *pb.Invalid) {
 			Detail: strings.ToValidUTF8(detail, "\uFFFD"), Raw: record.Value[:min(len(record.Value), keptBytes)],
 		}
 	}
-	if len(record.Value) > event.MaxBytes {
-		return refuse(nil, event.Undecodable, "the record is larger than 32 KB")
-	}
 	e, err := topics.Events.Decode(record.Value)
 	if err != nil {
 		return refuse(nil, event.Undecodable, err.Error())
+	}
+	if len(record.Value) > event.MaxBytes && e.Type != event.Merge && e.Type != event.Order {
+		return refuse(e, event.Malformed, "the record is larger than 32 KB")
 	}
 	e.ReceivedMs = cmp.Or(e.ReceivedMs, record.Timestamp.UnixMilli())
 	if age := now.UnixMilli() - e.ReceivedMs; age > event.Retention.Milliseconds() || -age > event.DecisionWindow.Milliseconds() {
@@ -39,7 +39,10 @@ func admit(record *kgo.Record, now time.Time) (*pb.Event, *pb.Invalid) {
 	if faults := event.Check(e); faults != nil {
 		return refuse(e, event.Malformed, faults.Error())
 	}
-	e.LineItem, e.Campaign, e.Advertiser, e.Site, e.Segments = "", "", "", "", nil
+	if e.Type != event.Conversion {
+		e.Advertiser = ""
+	}
+	e.LineItem, e.Campaign, e.Site, e.Attribution, e.Segments = "", "", "", "", nil
 	e.ImpressionMs, e.Implied, e.Cost, e.Budget = 0, false, 0, nil
 	if e.Invalid != "" {
 		return nil, setAside(e, e.Invalid)
@@ -48,9 +51,13 @@ func admit(record *kgo.Record, now time.Time) (*pb.Event, *pb.Invalid) {
 }
 
 func setAside(e *pb.Event, reason string) *pb.Invalid {
-	invalid := &pb.Invalid{TimeMs: e.TimeMs, Visitor: e.Visitor, Type: e.Type, Reason: reason, Event: e}
-	if reason == event.Altered {
-		invalid.Visitor, e.Visitor = "", "" // ingest made one up, to spread the records
+	if e.Type == event.Order {
+		if conversion, err := topics.Events.Decode(e.Carried); err == nil {
+			e = conversion
+		}
 	}
-	return invalid
+	if e.Carried, e.Account, e.Text = nil, "", ""; e.Anonymous {
+		e.Visitor = ""
+	}
+	return &pb.Invalid{TimeMs: e.TimeMs, Visitor: e.Visitor, Type: e.Type, Reason: reason, Event: e}
 }

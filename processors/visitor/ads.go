@@ -4,60 +4,74 @@ import (
 	"slices"
 	"time"
 
-	"github.com/adloom/adloom/topics/catalog"
 	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
 	"github.com/adloom/adloom/topics/profile"
 	"github.com/adloom/adloom/topics/spelling"
 )
 
-const maxCapUses = 4000
+const maxCapUses = 2500
 
-// foldAdEvent counts each type of event once for a decision. Any of them proves the impression.
-func foldAdEvent(p *pb.Profile, e *pb.Event, snapshot *catalog.Snapshot, out *Outputs) (invalid string) {
-	exposure := findExposure(p, profile.Hash(e.Decision))
-	first := exposure == nil
-	if first {
-		if exposure, invalid = openExposure(p, e); invalid != "" {
-			return invalid
-		}
-	}
-	if exposure.Counted&(1<<e.Type) != 0 {
+// adEvent counts an impression, a view and a click once each for a decision.
+func (f *Folder) adEvent(p *pb.Profile, e *pb.Event) (invalid string) {
+	switch known := findExposure(p, profile.Hash(e.Decision)); {
+	case known.GetCounted()&(1<<e.Type) != 0:
 		return event.Duplicate
+	case e.Type == event.Click && tooFast(p, e, event.Click, plausibleClicks):
+		return event.Rate
 	}
-	if !describe(p, exposure, e) {
-		return event.Mismatch
+	exposure, invalid := f.expose(p, e)
+	if invalid != "" {
+		return invalid
 	}
-	exposure.Counted |= 1<<e.Type | 1<<event.Impression
-
-	item := snapshot.Ad(e.Ad).LineItem
-	e.Site = snapshot.Zone(e.Zone).GetSite()
-	if item != nil {
-		addTerms(e, item, snapshot)
-		if first {
-			countTowardCaps(p, exposure, snapshot.Caps(item))
-		}
+	exposure.Counted |= 1 << e.Type
+	if f.emit(p, priced(e)); !e.Anonymous {
+		f.touch(p, exposure, e)
 	}
-	if first && e.Type != event.Impression {
-		implied := e.CloneVT()
-		implied.Type, implied.Implied, implied.Id = event.Impression, true, ""
-		out.Events = append(out.Events, priced(implied))
-	}
-	out.Events = append(out.Events, priced(e))
 	return ""
 }
 
-func addTerms(e *pb.Event, item *pb.LineItem, snapshot *catalog.Snapshot) {
+// expose finds or opens an event's decision, and fills the event in from it. Any event proves the impression.
+func (f *Folder) expose(p *pb.Profile, e *pb.Event) (exposure *pb.Exposure, invalid string) {
+	exposure = findExposure(p, profile.Hash(e.Decision))
+	first := exposure == nil
+	if first {
+		if exposure, invalid = f.openExposure(p, e); invalid != "" {
+			return nil, invalid
+		}
+	} else if adOf(p, exposure) != e.Ad {
+		return nil, event.Mismatch
+	}
+	describe(p, exposure, e)
+	if item := f.addTerms(e); item != nil && first && !e.Anonymous {
+		countTowardCaps(p, exposure, f.catalog.Caps(item))
+	}
+	if first && e.Type != event.Impression {
+		implied := e.CloneVT()
+		implied.Type, implied.Implied = event.Impression, true
+		implied.Id, implied.Name, implied.Order, implied.Value = "", "", "", 0
+		f.emit(p, priced(implied))
+	}
+	return exposure, ""
+}
+
+// addTerms returns the ad's line item, or nil for an ad that was never in the catalog.
+func (f *Folder) addTerms(e *pb.Event) *pb.LineItem {
+	item := f.catalog.Ad(e.Ad).LineItem
+	if e.Site = f.catalog.Zone(e.Zone).GetSite(); item == nil {
+		return nil
+	}
 	e.LineItem, e.Campaign = item.Id, item.Campaign
-	e.Advertiser = snapshot.Campaign(item.Campaign).GetAdvertiser()
+	e.Advertiser = f.catalog.Campaign(item.Campaign).GetAdvertiser()
 	if e.Price == nil && e.DecidedMs == 0 {
 		e.Price = item.Price
 	}
 	e.Budget = &pb.Budget{
 		Lifetime: item.Goal.GetSpend(), Daily: item.DailyGoal.GetSpend(),
-		Day:     spelling.Day(time.UnixMilli(e.ImpressionMs), snapshot.Timezone(item)),
+		Day:     spelling.Day(time.UnixMilli(e.ImpressionMs), f.catalog.Timezone(item)),
 		Limited: item.Goal != nil || item.DailyGoal != nil,
 	}
+	return item
 }
 
 // priced sets the event's cost at its price. The delivery processor lowers it where a spend goal is reached.
@@ -88,5 +102,5 @@ func countTowardCaps(p *pb.Profile, exposure *pb.Exposure, caps []*pb.ScopedCap)
 		}
 		use.UntilMs = max(use.UntilMs, now+limit.PerMs)
 	}
-	p.CapUses = p.CapUses[max(0, len(p.CapUses)-maxCapUses):]
+	p.CapUses = last(p.CapUses, maxCapUses)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
 	"github.com/adloom/adloom/topics/profile"
+	"github.com/adloom/adloom/topics/spelling"
 )
 
 const (
@@ -38,58 +39,65 @@ func hasRoom(p *pb.Profile, segments []string) bool {
 	return count <= maxMemberships
 }
 
-// foldPixel lets the newest event about a segment decide, in whatever order events arrive.
-func foldPixel(p *pb.Profile, e *pb.Event, out *Outputs) (invalid string) {
+// pixel lets the newest event about a segment decide, in whatever order events arrive.
+func (f *Folder) pixel(p *pb.Profile, e *pb.Event) (invalid string) {
 	dropEnded(p, e.TimeMs-keepEnded.Milliseconds())
 	if !hasRoom(p, e.Join) {
 		if dropEnded(p, min(e.TimeMs, e.ReceivedMs)); !hasRoom(p, e.Join) {
 			return event.Limit
 		}
 	}
-	var untilMs int64
-	if e.ExpiresS > 0 {
-		untilMs = e.TimeMs + e.ExpiresS*1000
-	}
 	for _, segment := range e.Join {
-		setMembership(p, e, segment, untilMs, out)
+		f.setMembership(p, e.Visitor, segment, e.TimeMs, expiry(e))
 	}
 	for _, segment := range e.Leave {
-		setMembership(p, e, segment, e.TimeMs, out)
+		f.setMembership(p, e.Visitor, segment, e.TimeMs, e.TimeMs)
 	}
-	out.Events = append(out.Events, e)
+	f.emit(p, e)
 	return ""
 }
 
-// setMembership makes a membership last from the event, or from earlier if it already holds, until untilMs.
-func setMembership(p *pb.Profile, e *pb.Event, segment string, untilMs int64, out *Outputs) {
+// mergeMembership replays the events that made another visitor's membership.
+func (f *Folder) mergeMembership(p *pb.Profile, m *pb.Membership, visitor string) {
+	if segment, err := spelling.Code(m.Segment); err == nil {
+		f.setMembership(p, visitor, segment, m.SinceMs, m.UntilMs)
+		if m.UntilMs == 0 || m.UntilMs >= m.ChangedMs {
+			f.setMembership(p, visitor, segment, m.ChangedMs, m.UntilMs)
+		}
+	}
+}
+
+// setMembership makes a membership last from atMs, or from earlier if it already holds, until untilMs.
+func (f *Folder) setMembership(p *pb.Profile, visitor, segment string, atMs, untilMs int64) {
 	i, found := findMembership(p, segment)
 	if !found {
 		if len(p.Memberships) == maxMemberships {
-			return // leaving what was never joined, with no room to note it
+			return // a merge, or leaving what was never joined, with no room to note it
 		}
-		p.Memberships = slices.Insert(p.Memberships, i, &pb.Membership{Segment: segment, SinceMs: e.TimeMs, UntilMs: e.TimeMs})
+		p.Memberships, p.Joined = slices.Insert(p.Memberships, i, &pb.Membership{Segment: segment, SinceMs: atMs, UntilMs: atMs}), true
 	}
 	m := p.Memberships[i]
-	if e.TimeMs < m.ChangedMs {
+	if atMs < m.ChangedMs {
 		return
 	}
-	m.ChangedMs = e.TimeMs
-	holds, leaving := m.UntilMs == 0 || e.TimeMs < m.UntilMs, untilMs == e.TimeMs
+	m.ChangedMs = atMs
+	holds, leaving := m.UntilMs == 0 || atMs < m.UntilMs, untilMs == atMs
 	switch {
 	case holds && m.UntilMs == untilMs, !holds && leaving:
 		return
 	case !holds:
-		m.SinceMs = e.TimeMs
+		m.SinceMs = atMs
 	}
 	m.UntilMs = untilMs
-	out.Memberships = append(out.Memberships, &pb.MembershipChange{Visitor: e.Visitor, Membership: m.CloneVT()})
+	f.membershipChanged(visitor, m)
 }
 
-func segmentsAt(p *pb.Profile, atMs int64) (segments []string) {
-	for _, m := range p.Memberships {
-		if profile.Active(m, p.LapsesMs, atMs) {
-			segments = append(segments, m.Segment)
-		}
-	}
+func (o *Outputs) membershipChanged(visitor string, m *pb.Membership) {
+	o.Memberships = append(o.Memberships, &pb.MembershipChange{Visitor: visitor, Membership: m.CloneVT()})
+}
+
+func (f *Folder) segmentsAt(p *pb.Profile, atMs int64) (segments []string) {
+	profile.Segments(p, f.catalog.Rules, atMs, func(in profile.Interval) { segments = append(segments, in.Segment) })
+	slices.Sort(segments)
 	return segments
 }

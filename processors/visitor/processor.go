@@ -3,6 +3,7 @@ package visitor
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -12,7 +13,6 @@ import (
 	"github.com/adloom/adloom/processors/internal/transaction"
 	"github.com/adloom/adloom/topics"
 	"github.com/adloom/adloom/topics/catalog"
-	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
 	"github.com/adloom/adloom/topics/profile"
 )
@@ -23,7 +23,7 @@ const (
 	cacheBytes = 512 << 20
 )
 
-// Processor runs Fold over a partition of `events`.
+// Processor runs a Folder over a partition of `events`.
 type Processor struct {
 	Cluster  *topics.Cluster
 	Catalog  *catalog.Follower
@@ -36,6 +36,7 @@ type worker struct {
 	writer *transaction.Writer
 	view   *view
 	cache  *cache
+	folder *Folder
 }
 
 // Run takes over a partition, brings Redis up to the log, and folds until an error.
@@ -53,9 +54,11 @@ func (p *Processor) Run(ctx context.Context, partition int32) error {
 	if err := w.view.restore(ctx, p.Cluster); err != nil {
 		return err
 	}
-	if _, err := p.Catalog.Current(ctx); err != nil {
+	snapshot, err := p.Catalog.Current(ctx)
+	if err != nil {
 		return err
 	}
+	w.folder = NewFolder(snapshot, p.Lifetime)
 	reader, err := p.Cluster.Read(ctx, topics.Events.At(partition, w.view.checkpoint.Events))
 	if err != nil {
 		return err
@@ -79,31 +82,16 @@ func (p *Processor) Run(ctx context.Context, partition int32) error {
 
 // process commits a batch to Kafka, and only then to Redis.
 func (w *worker) process(ctx context.Context, records []*kgo.Record, next int64) error {
-	events, outputs := w.sort(records)
-	rules, err := w.rulesFor(ctx, events)
-	if err != nil {
+	b := w.sort(records)
+	if err := cmp.Or(w.useCatalog(ctx, b.events), w.load(ctx, b)); err != nil {
 		return err
 	}
-	profiles, err := w.load(ctx, events)
-	if err != nil {
-		return err
-	}
-	var out Outputs
-	for _, e := range events {
-		if reason := Fold(profiles[e.Visitor], e, rules, &out); reason != "" {
-			outputs = append(outputs, topics.Invalid.Record(w.Cluster, e.Visitor, setAside(e, reason)))
+	for _, e := range b.events {
+		if reason := w.folder.Fold(b.profiles[e.Visitor], e); reason != "" {
+			b.invalid = append(b.invalid, setAside(e, reason))
 		}
 	}
-	outputs = w.appendOutputs(outputs, &out)
-	rows := make([]row, 0, len(profiles))
-	for visitor, p := range profiles {
-		if p.KeepUntilMs == 0 {
-			continue // none of a new visitor's events was valid
-		}
-		record := topics.Profiles.Record(w.Cluster, visitor, p)
-		outputs, rows = append(outputs, record), append(rows, row{record, p.KeepUntilMs})
-		w.cache.put(visitor, p, len(record.Value))
-	}
+	outputs, rows := w.encode(b)
 	offset, err := w.writer.Commit(ctx, outputs, &pb.Checkpoint{Next: next, Stored: next})
 	if err != nil {
 		return err
@@ -111,71 +99,67 @@ func (w *worker) process(ctx context.Context, records []*kgo.Record, next int64)
 	return w.view.write(ctx, rows, profile.Checkpoint{Profiles: offset + 1, Events: next})
 }
 
-// sort returns the events to fold here, and records for the rest: what is invalid, and what
-// a producer with another partitioner put in the wrong partition.
-func (w *worker) sort(records []*kgo.Record) (events []*pb.Event, outputs []*kgo.Record) {
-	now := time.Now()
+// batch is the events that are committed together.
+type batch struct {
+	events   []*pb.Event
+	invalid  []*pb.Invalid
+	profiles map[string]*pb.Profile
+}
+
+// sort forwards what a producer with another partitioner has put in the wrong partition.
+func (w *worker) sort(records []*kgo.Record) *batch {
+	b, now := &batch{profiles: make(map[string]*pb.Profile, len(records))}, time.Now()
 	for _, record := range records {
 		switch e, invalid := admit(record, now); {
 		case invalid != nil:
-			outputs = append(outputs, topics.Invalid.Record(w.Cluster, invalid.Visitor, invalid))
+			b.invalid = append(b.invalid, invalid)
 		case w.Cluster.PartitionOf(e.Visitor) != record.Partition:
-			outputs = append(outputs, topics.Events.Record(w.Cluster, e.Visitor, e))
+			w.folder.Forwards = append(w.folder.Forwards, e)
 		default:
-			events = append(events, e)
+			b.events = append(b.events, e)
 		}
 	}
-	return events, outputs
+	return b
 }
 
-func (w *worker) rulesFor(ctx context.Context, events []*pb.Event) (rules Rules, err error) {
-	rules = Rules{Catalog: w.Catalog.Snapshot(), Lifetime: w.Lifetime}
-	for _, e := range events {
-		// An event with no revision, from another producer, may name an ad that was only just made.
-		if e.CatalogRevision > rules.Catalog.Revision || (e.CatalogRevision == 0 && e.Ad != "" && rules.Catalog.Ad(e.Ad).Ad == nil) {
-			rules.Catalog, err = w.Catalog.Current(ctx)
-			break
+func (w *worker) useCatalog(ctx context.Context, events []*pb.Event) (err error) {
+	snapshot := w.Catalog.Snapshot()
+	// An event with no revision, from another producer, may name an ad that was only just made.
+	if slices.ContainsFunc(events, func(e *pb.Event) bool {
+		return e.CatalogRevision > snapshot.Revision || (e.CatalogRevision == 0 && e.Ad != "" && snapshot.Ad(e.Ad).Ad == nil)
+	}) {
+		if snapshot, err = w.Catalog.Current(ctx); err != nil {
+			return err
 		}
 	}
-	return rules, err
+	w.folder.Use(snapshot)
+	return nil
 }
 
-func (w *worker) load(ctx context.Context, events []*pb.Event) (map[string]*pb.Profile, error) {
-	profiles := make(map[string]*pb.Profile, len(events))
+// load also reads the profiles behind invalid events, whose visitors may have been erased.
+func (w *worker) load(ctx context.Context, b *batch) error {
 	var missing []string
-	for _, e := range events {
-		if _, seen := profiles[e.Visitor]; !seen {
-			p := w.cache.get(e.Visitor)
-			if profiles[e.Visitor] = p; p == nil {
-				missing = append(missing, e.Visitor)
+	need := func(visitor string) {
+		if _, seen := b.profiles[visitor]; !seen {
+			if b.profiles[visitor] = w.cache.get(visitor); b.profiles[visitor] == nil {
+				missing = append(missing, visitor)
 			}
 		}
 	}
+	for _, e := range b.events {
+		need(e.Visitor)
+	}
+	for _, invalid := range b.invalid {
+		if invalid.Visitor != "" {
+			need(invalid.Visitor)
+		}
+	}
 	if missing == nil {
-		return profiles, nil
+		return nil
 	}
 	stored, err := w.view.read(ctx, missing)
 	for i, p := range stored {
-		profiles[missing[i]] = p
+		b.profiles[missing[i]] = p
 	}
-	return profiles, err
-}
-
-func (w *worker) appendOutputs(records []*kgo.Record, out *Outputs) []*kgo.Record {
-	for _, e := range out.Events {
-		if e.Type == event.Pixel || e.Type == event.Pageview {
-			records = append(records, topics.ByEventType[e.Type].Record(w.Cluster, e.Visitor, e))
-		} else {
-			records = append(records, topics.Unbilled.Record(w.Cluster, cmp.Or(e.LineItem, e.Visitor), e))
-		}
-	}
-	for _, change := range out.Memberships {
-		records = append(records, topics.Memberships.Record(w.Cluster, change.Visitor, change))
-	}
-	for session, visitor := range out.Sessions {
-		session.Visitor = visitor
-		records = append(records, topics.Sessions.Record(w.Cluster, visitor, session))
-		session.Visitor = "" // the profile's copy does without
-	}
-	return records
+	return err
 }

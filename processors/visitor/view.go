@@ -1,6 +1,7 @@
 package visitor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,8 +78,10 @@ func (v *view) write(ctx context.Context, rows []row, final profile.Checkpoint) 
 		keys, args := []string{v.keys.Checkpoint(v.partition)}, []any{v.checkpoint.String(), nil}
 		next := v.checkpoint
 		for size := 0; len(rows) > 0 && len(keys) <= maxWriteKeys && size < maxWriteBytes; rows = rows[1:] {
-			keys = append(keys, v.keys.Profile(string(rows[0].Key)))
-			args = append(args, rows[0].Value, max(0, rows[0].keepUntilMs-nowMs))
+			keys = append(keys, v.keys.Row(v.partition, string(rows[0].Key)))
+			if args = append(args, rows[0].Value, max(0, rows[0].keepUntilMs-nowMs)); rows[0].Value == nil {
+				keys, args = append(keys, v.keys.Holds(string(rows[0].Key))), append(args, "", 0)
+			}
 			size, next.Profiles = size+len(rows[0].Value), rows[0].Offset+1
 		}
 		if len(rows) == 0 {
@@ -97,11 +100,11 @@ func (v *view) write(ctx context.Context, rows []row, final profile.Checkpoint) 
 	return nil
 }
 
-// read returns the visitors' profiles, and an empty one for each who has none.
+// read returns each visitor's profile, or what their erasure left, or else an empty one.
 func (v *view) read(ctx context.Context, visitors []string) ([]*pb.Profile, error) {
-	keys := append(make([]string, 0, len(visitors)+1), v.keys.Checkpoint(v.partition))
+	keys := append(make([]string, 0, 2*len(visitors)+1), v.keys.Checkpoint(v.partition))
 	for _, visitor := range visitors {
-		keys = append(keys, v.keys.Profile(visitor))
+		keys = append(keys, v.keys.Profile(visitor), v.keys.Erased(visitor))
 	}
 	values, err := v.redis.MGet(ctx, keys...).Result()
 	if err != nil {
@@ -111,10 +114,10 @@ func (v *view) read(ctx context.Context, visitors []string) ([]*pb.Profile, erro
 		return nil, errStale
 	}
 	profiles := make([]*pb.Profile, len(visitors))
-	for i, value := range values[1:] {
-		encoded, _ := value.(string)
+	for i := range visitors {
+		encoded, _ := cmp.Or(values[2*i+2], values[2*i+1]).(string)
 		if profiles[i], err = topics.Profiles.Decode([]byte(encoded)); err != nil {
-			return nil, fmt.Errorf("decode %s in Redis: %w", keys[i+1], err)
+			return nil, fmt.Errorf("decode %s in Redis: %w", keys[2*i+1], err)
 		}
 	}
 	return profiles, nil

@@ -15,6 +15,7 @@ import (
 
 	"github.com/adloom/adloom/internal/progress"
 	"github.com/adloom/adloom/topics"
+	"github.com/adloom/adloom/topics/catalog"
 	"github.com/adloom/adloom/topics/event"
 )
 
@@ -37,6 +38,7 @@ func Shards(cluster *topics.Cluster) int32 {
 // Sink fills the warehouse from one shard of the partitions.
 type Sink struct {
 	Cluster    *topics.Cluster
+	Catalog    *catalog.Follower
 	Progress   *progress.Board
 	ClickHouse clickhouse.Conn
 	Migrate    func(context.Context) error
@@ -54,14 +56,19 @@ func (s *Sink) Run(ctx context.Context, shard int32) error {
 	if err := s.finish(ctx, last); err != nil {
 		return err
 	}
-	own := s.Cluster.Beginning(Topics()...)
+	own := s.Cluster.Beginning(sourceTopics()...)
 	maps.DeleteFunc(own, func(p topics.Partition, _ int64) bool { return p.Number%Shards(s.Cluster) != shard })
 	reader, err := s.Cluster.Read(ctx, last.to.Only(own))
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
-	done, due := reader.Next(), time.Time{}
+	return s.follow(ctx, reader, last)
+}
+
+// follow leaves only its last batch open to being inserted again, and seals that with an empty one when it is idle.
+func (s *Sink) follow(ctx context.Context, reader *topics.Reader, last *batch) error {
+	done, due, open := reader.Next(), time.Time{}, true
 	for {
 		// Redis is not needed for inserting, so a failure here only delays those who wait for progress.
 		_ = s.Progress.Post(ctx, progress.Warehouse, done)
@@ -70,12 +77,15 @@ func (s *Sink) Run(ctx context.Context, shard int32) error {
 			return err
 		}
 		next := &batch{shard: last.shard, number: last.number + 1, from: done, to: reader.Next()}
-		if blocks := s.blocks(next, records); len(blocks) > 0 {
-			last, due = next, time.Now().Add(spacing)
+		if blocks := s.blocks(next, records); len(blocks) > 0 || open {
+			if last, open = next, len(blocks) > 0; open {
+				due = time.Now().Add(spacing)
+			}
 			if err := s.store(ctx, next, blocks); err != nil {
 				return err
 			}
 		}
+		_ = s.Progress.Post(ctx, progress.Sealed, done)
 		done = next.to
 	}
 }

@@ -1,6 +1,9 @@
 package warehouse
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -8,6 +11,7 @@ import (
 	"github.com/adloom/adloom/topics"
 	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
+	"github.com/adloom/adloom/topics/profile"
 )
 
 // table is a ClickHouse table that the sink fills. Each also has the columns batch, log_partition and log_offset.
@@ -19,15 +23,18 @@ type table struct {
 	replacing bool
 }
 
+const utmColumns = "utm_source, utm_medium, utm_campaign, utm_term, utm_content"
+
 var (
 	pixels    = &table{name: "raw_pixels", columns: "time, visitor, joined, removed, expires"}
-	pageviews = &table{name: "raw_pageviews", columns: "time, visitor, url, country, device"}
+	pageviews = &table{name: "raw_pageviews", columns: "time, visitor, url, referrer, kv, country, device, " + utmColumns}
 	adEvents  = &table{name: "raw_ad_events", columns: "impression_time, time, type, visitor, decision, ad, line_item, " +
-		"campaign, advertiser, zone, site, segments, country, device, cost, implied"}
+		"campaign, advertiser, zone, site, segments, country, device, cost, implied, name, value, order_id, attribution"}
 	invalid  = &table{name: "raw_invalid", columns: "time, visitor, type, reason, detail, decision, ad, zone"}
 	sessions = &table{name: "raw_sessions", replacing: true,
-		columns: "visitor, id, started, ended, pageviews, impressions, clicks, conversions, merged"}
-	audiences = &table{name: "raw_audiences", replacing: true, columns: "visitor, lapses, segments, since, until"}
+		columns: "visitor, id, started, ended, pageviews, impressions, clicks, conversions, merged, country, device, " +
+			"entry_time, entry_page, exit_time, exit_page, referrer, " + utmColumns}
+	audiences = &table{name: "raw_audiences", replacing: true, columns: "visitor, lapses, segments, since, until, rules"}
 )
 
 // source says how a topic's records become rows. A nil row is no row.
@@ -49,12 +56,11 @@ var sources = map[*topics.Spec]source{
 	topics.Profiles.Spec: {audiences, audienceRow},
 }
 
-// Topics lists what the warehouse reads.
-func Topics() (specs []*topics.Spec) {
-	for spec := range sources {
-		specs = append(specs, spec)
-	}
-	return specs
+func sourceTopics() []*topics.Spec { return slices.Collect(maps.Keys(sources)) }
+
+// Topics lists all that the warehouse reads.
+func Topics() []*topics.Spec {
+	return append(sourceTopics(), topics.Catalog.Spec, topics.Erasures.Spec)
 }
 
 func from[M any, P topics.Message[M]](topic topics.Topic[M, P], into *table, row func(P) []any) source {
@@ -74,13 +80,18 @@ func pixelRow(e *pb.Event) []any {
 }
 
 func pageviewRow(e *pb.Event) []any {
-	return []any{at(e.TimeMs), e.Visitor, e.Url, e.Country, e.Device}
+	return withUtm([]any{at(e.TimeMs), e.Visitor, e.Url, e.Referrer, e.Kv, e.Country, e.Device}, e.Utm)
+}
+
+func withUtm(row []any, utm *pb.Utm) []any {
+	return append(row, utm.GetSource(), utm.GetMedium(), utm.GetCampaign(), utm.GetTerm(), utm.GetContent())
 }
 
 func adEventRow(e *pb.Event) []any {
 	return []any{
 		at(e.ImpressionMs), at(e.TimeMs), event.TypeName(e.Type), e.Visitor, e.Decision, e.Ad, e.LineItem,
 		e.Campaign, e.Advertiser, e.Zone, e.Site, e.Segments, e.Country, e.Device, e.Cost, e.Implied,
+		e.Name, e.Value, e.Order, e.Attribution,
 	}
 }
 
@@ -92,18 +103,25 @@ func invalidRow(i *pb.Invalid) []any {
 }
 
 func sessionRow(s *pb.Session) []any {
-	return []any{s.Visitor, s.Id, at(s.StartedMs), at(s.EndedMs), s.Pageviews, s.Impressions, s.Clicks, s.Conversions, s.Merged}
+	exit := cmp.Or(s.Exit, s.Entry)
+	return withUtm([]any{
+		s.Visitor, s.Id, at(s.StartedMs), at(s.EndedMs), s.Pageviews, s.Impressions, s.Clicks, s.Conversions, s.Merged, s.Country, s.Device,
+		at(s.Entry.GetTimeMs()), s.Entry.GetUrl(), at(exit.GetTimeMs()), exit.GetUrl(), s.Entry.GetReferrer(),
+	}, s.Entry.GetUtm())
 }
 
 func audienceRow(record *kgo.Record) ([]any, error) {
 	var p pb.ServingProfile
-	if err := p.UnmarshalVT(record.Value); err != nil || len(p.Memberships) == 0 {
+	if err := p.UnmarshalVTUnsafe(record.Value); err != nil || !p.Joined {
 		return nil, err
 	}
-	segments := make([]string, len(p.Memberships))
-	since, until := make([]int64, len(segments)), make([]int64, len(segments))
-	for i, m := range p.Memberships {
-		segments[i], since[i], until[i] = m.Segment, m.SinceMs, m.UntilMs
+	var segments []string
+	var since, until []int64
+	var rules []uint64
+	for _, m := range slices.Concat(p.Memberships, p.Derived) {
+		for in := range profile.Intervals(m) {
+			segments, since, until, rules = append(segments, m.Segment), append(since, in.SinceMs), append(until, in.UntilMs), append(rules, m.Rule)
+		}
 	}
-	return []any{string(record.Key), at(p.LapsesMs), segments, since, until}, nil
+	return []any{string(record.Key), at(p.LapsesMs), segments, since, until, rules}, nil
 }

@@ -20,6 +20,7 @@ CREATE TABLE IF NOT EXISTS raw_pixels (
     removed Array(LowCardinality(String)),
     expires UInt32,
     batch UInt64, log_partition Int32, log_offset Int64 CODEC(Delta, LZ4),
+    INDEX by_visitor visitor TYPE bloom_filter,
     INDEX by_batch batch TYPE minmax
 ) ENGINE = MergeTree PARTITION BY toYYYYMM(time) ORDER BY time
 TTL toDate(time) + INTERVAL 1100 DAY
@@ -29,9 +30,17 @@ CREATE TABLE IF NOT EXISTS raw_pageviews (
     time DateTime64(3, 'UTC') CODEC(Delta, LZ4),
     visitor String,
     url String,
+    referrer String,
+    kv Array(String),
+    utm_source String,
+    utm_medium String,
+    utm_campaign String,
+    utm_term String,
+    utm_content String,
     country LowCardinality(String),
     device LowCardinality(String),
     batch UInt64, log_partition Int32, log_offset Int64 CODEC(Delta, LZ4),
+    INDEX by_visitor visitor TYPE bloom_filter,
     INDEX by_batch batch TYPE minmax
 ) ENGINE = MergeTree PARTITION BY toYYYYMM(time) ORDER BY time
 TTL toDate(time) + INTERVAL 1100 DAY
@@ -54,7 +63,12 @@ CREATE TABLE IF NOT EXISTS raw_ad_events (
     device LowCardinality(String),
     cost Int64,
     implied Bool,
+    name LowCardinality(String),
+    value Int64,
+    order_id String,
+    attribution LowCardinality(String),
     batch UInt64, log_partition Int32, log_offset Int64 CODEC(Delta, LZ4),
+    INDEX by_visitor visitor TYPE bloom_filter,
     INDEX by_batch batch TYPE minmax,
     INDEX by_time time TYPE minmax
 ) ENGINE = MergeTree PARTITION BY toYYYYMM(impression_time) ORDER BY (type, impression_time)
@@ -71,6 +85,7 @@ CREATE TABLE IF NOT EXISTS raw_invalid (
     ad LowCardinality(String),
     zone LowCardinality(String),
     batch UInt64, log_partition Int32, log_offset Int64 CODEC(Delta, LZ4),
+    INDEX by_visitor visitor TYPE bloom_filter,
     INDEX by_batch batch TYPE minmax
 ) ENGINE = MergeTree PARTITION BY toYYYYMM(time) ORDER BY time
 TTL toDate(time) + INTERVAL 1100 DAY
@@ -86,6 +101,18 @@ CREATE TABLE IF NOT EXISTS raw_sessions (
     clicks UInt32,
     conversions UInt32,
     merged Bool,
+    country LowCardinality(String),
+    device LowCardinality(String),
+    entry_time DateTime64(3, 'UTC'),
+    entry_page String,
+    exit_time DateTime64(3, 'UTC'),
+    exit_page String,
+    referrer String,
+    utm_source String,
+    utm_medium String,
+    utm_campaign String,
+    utm_term String,
+    utm_content String,
     batch UInt64, log_partition Int32, log_offset Int64
 ) ENGINE = ReplacingMergeTree(log_offset) ORDER BY (visitor, id)
 TTL toDate(ended) + INTERVAL 1100 DAY
@@ -97,7 +124,19 @@ CREATE TABLE IF NOT EXISTS raw_audiences (
     segments Array(LowCardinality(String)),
     since Array(Int64),
     until Array(Int64),
+    rules Array(UInt64),
     batch UInt64, log_partition Int32, log_offset Int64
 ) ENGINE = ReplacingMergeTree(log_offset) ORDER BY visitor
 TTL toDate(lapses) + INTERVAL 7 DAY
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
+CREATE TABLE IF NOT EXISTS raw_catalog (
+    kind LowCardinality(String),
+    id String,
+    name String,
+    parent String,
+    rule_revision UInt64,
+    deleted Bool,
+    revision UInt64
+) ENGINE = ReplacingMergeTree(revision) ORDER BY (kind, id)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;

@@ -35,7 +35,9 @@ type Page struct {
 	History caps.History
 	// Known says that the visitor's history could be read. Others get no capped ad.
 	Known bool
-	NowMs int64
+	// ImagesOnly is for a slot that can show nothing else.
+	ImagesOnly bool
+	NowMs      int64
 
 	prior  *learn.Prior
 	leases *budget.Leases
@@ -77,6 +79,7 @@ func NewPage(prior *learn.Prior, leases *budget.Leases, source rand.Source) *Pag
 func (p *Page) Reset(index *inventory.Index, nowMs int64) {
 	p.Facts.Reset()
 	p.History.Reset(nil, "", 0)
+	p.ImagesOnly = false
 	p.index, p.NowMs, p.Known, p.shown, p.keys = index, nowMs, false, p.shown[:0], p.keys[:0]
 }
 
@@ -107,7 +110,7 @@ func (p *Page) refusal(item *inventory.Item) string {
 		return UnknownVisitor
 	case !p.History.Allows(item.Caps, p.NowMs):
 		return FrequencyCap
-	case len(p.shown) > 0 && p.clashes(item):
+	case (len(p.shown) > 0 || p.ImagesOnly) && p.clashes(item):
 		return OnPage
 	case item.Terms == nil:
 		return ""
@@ -139,7 +142,7 @@ func (p *Page) clashes(item *inventory.Item) bool {
 }
 
 func (p *Page) fits(ad *inventory.Ad) bool {
-	if sizes := p.Facts.Values(targeting.Size); ad.Size != "" && len(sizes) > 0 && !slices.Contains(sizes, ad.Size) {
+	if sizes := p.Facts.Values(targeting.Size); ad.Size != "" && len(sizes) > 0 && !slices.Contains(sizes, ad.Size) || p.ImagesOnly && !ad.IsImage {
 		return false
 	}
 	return !slices.ContainsFunc(p.shown, func(shown Choice) bool { return shown.Ad == ad })

@@ -125,9 +125,9 @@ func (w *world) show(choice decide.Choice, clicked bool, segments ...string) {
 	if clicked {
 		e.Type = event.Click // which implies the impression
 	}
-	var out visitor.Outputs
-	require.Empty(w.t, visitor.Fold(p, e, visitor.Rules{Catalog: w.snapshot, Lifetime: profile.DefaultLifetime}, &out))
-	for _, counted := range out.Events {
+	folder := visitor.NewFolder(w.snapshot, profile.DefaultLifetime)
+	require.Empty(w.t, folder.Fold(p, e))
+	for _, counted := range folder.Events {
 		w.ledger.Charge(counted)
 	}
 }

@@ -31,12 +31,9 @@ func NewFollower(cluster *topics.Cluster, store *Store) *Follower {
 	return f
 }
 
-// Loaded reports whether both topics have been read to where they ended at the start.
-func (f *Follower) Loaded() bool { return f.loaded.Load() }
-
-// AwaitLoaded waits until Loaded is true.
+// AwaitLoaded waits until both topics have been read to where they ended at the start.
 func (f *Follower) AwaitLoaded(ctx context.Context) (err error) {
-	for err == nil && !f.Loaded() {
+	for err == nil && !f.loaded.Load() {
 		err = retry.Sleep(ctx, 5*time.Millisecond)
 	}
 	return err

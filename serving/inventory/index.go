@@ -15,8 +15,7 @@ type Index struct {
 	Revision uint64
 	// Items is every line item by id, also those that cannot run.
 	Items map[string]*Item
-	// Catalog has only the kinds of index.Verbatim.
-	Catalog *catalog.Snapshot
+	Audiences
 	// Everywhere has the line items that run in every zone.
 	Everywhere *Zone
 	// Capped and Limited say whether any line item has a frequency cap, or a goal.
@@ -30,7 +29,7 @@ type Index struct {
 func emptyIndex() *Index {
 	everywhere, _ := compileZone(nil, nil)
 	return &Index{
-		Items: map[string]*Item{}, Catalog: new(catalog.Snapshot), Everywhere: everywhere,
+		Items: map[string]*Item{}, Audiences: Audiences{Catalog: new(catalog.Snapshot)}, Everywhere: everywhere,
 		zones: map[string]*Zone{}, chunks: map[string][][]byte{},
 	}
 }
@@ -52,7 +51,7 @@ func (s *Store) Apply(records map[string]*pb.IndexRecord, checkpoint *pb.Checkpo
 		Items: maps.Clone(old.Items), zones: maps.Clone(old.zones), chunks: maps.Clone(old.chunks),
 	}
 	changed, rewritten := map[string]*Item{}, map[string]bool{}
-	var verbatim []*pb.CatalogChange
+	verbatim := map[*pb.ResourceName]*pb.IndexRecord{}
 	for key, record := range records {
 		switch kind, id, part := index.ParseKey(key); {
 		case kind == catalog.LineItems && record == nil:
@@ -65,13 +64,11 @@ func (s *Store) Apply(records map[string]*pb.IndexRecord, checkpoint *pb.Checkpo
 			copy(chunks, next.chunks[id])
 			chunks[part] = record.GetChunk().GetData()
 			next.chunks[id], rewritten[id] = chunks, true
-		case record == nil:
-			verbatim = append(verbatim, &pb.CatalogChange{Deleted: []*pb.ResourceName{{Kind: string(kind), Id: id}}})
 		default:
-			verbatim = append(verbatim, &pb.CatalogChange{Put: record.GetResource()})
+			verbatim[&pb.ResourceName{Kind: string(kind), Id: id}] = record
 		}
 	}
-	next.Catalog = old.Catalog.With(verbatim...)
+	next.Audiences = old.with(verbatim)
 	if err := next.rebuildZones(rewritten, changed); err != nil {
 		return err
 	}

@@ -2,12 +2,8 @@
 package inventory
 
 import (
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/adloom/adloom/serving/budget"
 	"github.com/adloom/adloom/serving/learn"
@@ -29,20 +25,12 @@ type Item struct {
 	ByResults  bool // its ads rotate by performance
 	Paused     bool
 	ID         string
+	Campaign   string
 	Advertiser string
 	Zones      []string
 	StartMs    int64
 	EndMs      int64
 	Timezone   *time.Location
-}
-
-// Ad is an ad as it is served.
-type Ad struct {
-	ID     string
-	Size   string
-	Weight int64
-	// Creative is the JSON that callers get.
-	Creative []byte
 }
 
 // State is what a line item keeps across edits.
@@ -87,7 +75,7 @@ func (it *Item) Value() float64 { return 1000 * float64(it.Price.GetCpc()+it.Pri
 func newItem(indexed *pb.IndexItem, state *State) *Item {
 	source := indexed.LineItem
 	it := &Item{
-		State: state, ID: source.Id, Advertiser: indexed.Advertiser, Zones: index.ZonesOf(source), Tier: index.TierOf(source),
+		State: state, ID: source.Id, Campaign: source.Campaign, Advertiser: indexed.Advertiser, Zones: index.ZonesOf(source), Tier: index.TierOf(source),
 		Price: source.Price, Share: source.Share, Paused: source.Paused, ByResults: source.Rotation == "performance",
 		Caps: indexed.Caps, Labels: source.Labels, StartMs: indexed.StartMs, EndMs: indexed.EndMs,
 	}
@@ -99,28 +87,9 @@ func newItem(indexed *pb.IndexItem, state *State) *Item {
 		}
 	}
 	for _, ad := range source.Ads {
-		it.Ads = append(it.Ads, Ad{ID: ad.Id, Size: ad.Size, Weight: ad.Weight, Creative: creative(ad)})
+		it.Ads = append(it.Ads, newAd(ad))
 	}
 	return it
-}
-
-func creative(ad *pb.Ad) []byte {
-	shown := struct {
-		Type   string `json:"type"`
-		Title  string `json:"title,omitempty"`
-		Text   string `json:"text,omitempty"`
-		Image  string `json:"image,omitempty"`
-		HTML   string `json:"html,omitempty"`
-		URL    string `json:"url,omitempty"`
-		Width  int    `json:"width,omitzero"`
-		Height int    `json:"height,omitzero"`
-	}{Type: ad.Type, Title: ad.Title, Text: ad.Text, Image: ad.Image, HTML: ad.Html, URL: ad.Url}
-	if width, height, sized := strings.Cut(ad.Size, "x"); sized {
-		shown.Width, _ = strconv.Atoi(width)
-		shown.Height, _ = strconv.Atoi(height)
-	}
-	encoded, _ := json.Marshal(shown) // the catalog holds only valid UTF-8
-	return encoded
 }
 
 // Reasons for which a line item cannot run, whatever the request.

@@ -23,12 +23,14 @@ type Kind string
 
 // The kinds that code names. Kinds has them all.
 const (
-	Sites       Kind = "sites"
-	Zones       Kind = "zones"
-	Advertisers Kind = "advertisers"
-	Campaigns   Kind = "campaigns"
-	LineItems   Kind = "line_items"
-	Segments    Kind = "segments"
+	Sites         Kind = "sites"
+	Zones         Kind = "zones"
+	Advertisers   Kind = "advertisers"
+	Campaigns     Kind = "campaigns"
+	LineItems     Kind = "line_items"
+	Segments      Kind = "segments"
+	ContentLists  Kind = "content_lists"
+	Notifications Kind = "notifications"
 )
 
 // Kinds lists every kind, in the order of a catalog file.

@@ -14,6 +14,9 @@ type Entry struct {
 	Revision  uint64 // of its last change
 	CreatedMs int64
 	Deleted   bool
+	// RuleRevision and RuleMs say when a segment's rule was made. They are zero if it has none.
+	RuleRevision uint64
+	RuleMs       int64
 }
 
 // Placement is an ad and the line item that it last belonged to.
@@ -26,9 +29,13 @@ type Placement struct {
 type Snapshot struct {
 	Revision uint64
 	// Next is the offset in the catalog topic up to which it was read.
-	Next    int64
-	entries map[Kind]map[string]*Entry
-	ads     map[string]Placement
+	Next int64
+	// Rules gives the RuleRevision of each segment that has a rule, and RulesRevision is when any segment last changed.
+	Rules         map[string]uint64
+	RulesRevision uint64
+	origins       map[string]*pb.Site
+	entries       map[Kind]map[string]*Entry
+	ads           map[string]Placement
 	// changes holds each revision's change id. Snapshots share it, and only a Fold appends.
 	changes []string
 }
@@ -122,14 +129,15 @@ func (s *Snapshot) With(parts ...*pb.CatalogChange) *Snapshot {
 // draft is a snapshot under construction. It copies each of its base's maps on first write.
 type draft struct {
 	*Snapshot
-	owned map[Kind]bool
+	owned   map[Kind]bool
+	changed map[Kind]bool // by the change being applied
 }
 
 func newDraft(base *Snapshot) *draft {
 	copied := *base
 	copied.entries = map[Kind]map[string]*Entry{}
 	maps.Copy(copied.entries, base.entries)
-	return &draft{Snapshot: &copied, owned: map[Kind]bool{}}
+	return &draft{Snapshot: &copied, owned: map[Kind]bool{}, changed: map[Kind]bool{}}
 }
 
 func (d *draft) apply(parts []*pb.CatalogChange) {
@@ -143,9 +151,11 @@ func (d *draft) apply(parts []*pb.CatalogChange) {
 		for _, kind := range Kinds {
 			for _, resource := range kind.In(part.Put) {
 				entry := &Entry{Resource: resource, Revision: d.Revision, CreatedMs: part.TimeMs}
-				if old := d.Entry(kind, resource.GetId()); old != nil {
+				old := d.Entry(kind, resource.GetId())
+				if old != nil {
 					entry.CreatedMs = old.CreatedMs
 				}
+				entry.dateRule(old, part.TimeMs)
 				d.writable(kind)[resource.GetId()] = entry
 			}
 		}
@@ -155,9 +165,17 @@ func (d *draft) apply(parts []*pb.CatalogChange) {
 			}
 		}
 	}
+	if d.changed[Sites] {
+		d.indexOrigins()
+	}
+	if d.changed[Segments] {
+		d.indexRules()
+	}
+	clear(d.changed)
 }
 
 func (d *draft) writable(kind Kind) map[string]*Entry {
+	d.changed[kind] = true
 	if !d.owned[kind] {
 		d.owned[kind] = true
 		d.entries[kind] = cloned(d.entries[kind])

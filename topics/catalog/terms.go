@@ -32,13 +32,18 @@ func (s *Snapshot) Paused(item *pb.LineItem) bool {
 
 // Flight is a line item's start and end in Unix milliseconds. Zero means no limit.
 func (s *Snapshot) Flight(item *pb.LineItem) (startMs, endMs int64) {
-	if item.Start != "" {
-		start, _, _ := spelling.Time(item.Start, s.Timezone(item))
-		startMs = start.UnixMilli()
+	return Period(item.Start, item.End, s.Timezone(item))
+}
+
+// Period reads a start and an end, either of which may be empty, as Unix milliseconds or zero.
+func Period(start, end string, zone *time.Location) (startMs, endMs int64) {
+	if start != "" {
+		at, _, _ := spelling.Time(start, zone)
+		startMs = at.UnixMilli()
 	}
-	if item.End != "" {
-		end, _ := spelling.End(item.End, s.Timezone(item))
-		endMs = end.UnixMilli()
+	if end != "" {
+		at, _ := spelling.End(end, zone)
+		endMs = at.UnixMilli()
 	}
 	return startMs, endMs
 }

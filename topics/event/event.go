@@ -21,6 +21,12 @@ const (
 	View       = pb.EventType_EVENT_TYPE_VIEW
 	Click      = pb.EventType_EVENT_TYPE_CLICK
 	Conversion = pb.EventType_EVENT_TYPE_CONVERSION
+	Data       = pb.EventType_EVENT_TYPE_DATA
+	Read       = pb.EventType_EVENT_TYPE_READ
+	SignIn     = pb.EventType_EVENT_TYPE_SIGN_IN
+	Erase      = pb.EventType_EVENT_TYPE_ERASE
+	Merge      = pb.EventType_EVENT_TYPE_MERGE
+	Order      = pb.EventType_EVENT_TYPE_ORDER
 )
 
 // Reasons for which a record is set aside.
@@ -35,6 +41,11 @@ const (
 	Limit       = "limit"
 	Head        = "head"
 	Prefetch    = "prefetch"
+	Crawler     = "crawler"
+	Tool        = "tool"
+	Address     = "address"
+	NoConsent   = "no_consent"
+	Erased      = "erased"
 )
 
 // Limits on an event.
@@ -50,12 +61,14 @@ const (
 	// MaxExpires bounds a membership, in seconds.
 	MaxExpires = 10 * 366 * 24 * 60 * 60
 
-	maxAhead    = 24 * time.Hour
-	maxID       = 256
-	maxSegments = 200
+	maxAhead     = 24 * time.Hour
+	maxID        = 256
+	maxSegments  = 200
+	maxKeyValues = 50
+	maxText      = 1024
 )
 
-var typeNames = []string{"", "pixel", "pageview", "impression", "view", "click", "conversion"}
+var typeNames = []string{"", "pixel", "pageview", "impression", "view", "click", "conversion", "data", "read", "sign_in", "erase", "merge", "order"}
 
 // TypeName is the word for a type in APIs and SQL, and empty for an unknown one.
 func TypeName(t pb.EventType) string {
@@ -65,9 +78,9 @@ func TypeName(t pb.EventType) string {
 	return typeNames[t]
 }
 
-// TypeNamed is the inverse of TypeName, in any letter case.
+// TypeNamed is the inverse of TypeName, in any letter case, for the types that are not internal.
 func TypeNamed(name string) pb.EventType {
-	for t, known := range typeNames {
+	for t, known := range typeNames[:Merge] {
 		if strings.EqualFold(name, known) {
 			return pb.EventType(t)
 		}
@@ -96,23 +109,39 @@ func Check(e *pb.Event) spelling.Faults {
 	optional(&faults, "device", &e.Device, targeting.Device.Canonical)
 	optional(&faults, "zone", &e.Zone, spelling.ID)
 	optional(&faults, "invalid", &e.Invalid, spelling.Code)
-	if len(e.Url) > MaxURL || !utf8.ValidString(e.Url) {
-		faults.Add("url", "must be UTF-8 of at most %d bytes", MaxURL)
+	if e.ExpiresS < 0 || e.ExpiresS > MaxExpires {
+		faults.Add("expires", "must be a number of seconds, up to ten years")
 	}
-	switch e.Type {
-	case Pixel:
-		checkPixel(e, &faults)
-	case Pageview:
-		if e.Url == "" {
-			faults.Add("url", "is required")
+	for _, text := range [...]struct {
+		field, value string
+		longest      int
+	}{{"url", e.Url, MaxURL}, {"referrer", e.Referrer, MaxURL}, {"value", e.Text, maxText}, {"order", e.Order, maxID}} {
+		if len(text.value) > text.longest || !utf8.ValidString(text.value) {
+			faults.Add(text.field, "must be UTF-8 of at most %d bytes", text.longest)
 		}
-	case Impression, View, Click, Conversion:
+	}
+	switch {
+	case e.Invalid == Altered: // nothing in its token is believed, so there is nothing to check
+	case e.Type == Pixel:
+		checkPixel(e, &faults)
+	case e.Type == Pageview:
+		checkPageview(e, &faults)
+	case e.Type == Conversion:
+		checkConversion(e, &faults)
+	case Billable(e.Type):
 		checkAdEvent(e, &faults)
-	default:
-		faults.Add("type", "must be one of %s", strings.Join(typeNames[1:], ", "))
+	case e.Type == Data || e.Type == Read:
+		required(&faults, "name", &e.Name, spelling.ID)
+	case e.Type == SignIn:
+		faults.Check("account", CheckID(e.Account))
+	case TypeName(e.Type) == "":
+		faults.Add("type", "must be one of %s", strings.Join(typeNames[1:Merge], ", "))
 	}
 	return faults
 }
+
+// Billable reports whether events of a type can be charged for.
+func Billable(t pb.EventType) bool { return Impression <= t && t <= Conversion }
 
 // CheckID checks an id that a sender chooses freely, such as a visitor's.
 func CheckID(id string) error {
@@ -125,11 +154,15 @@ func CheckID(id string) error {
 	return nil
 }
 
+func required(faults *spelling.Faults, field string, value *string, canonical func(string) (string, error)) {
+	var err error
+	*value, err = canonical(*value)
+	faults.Check(field, err)
+}
+
 func optional(faults *spelling.Faults, field string, value *string, canonical func(string) (string, error)) {
 	if *value != "" {
-		var err error
-		*value, err = canonical(*value)
-		faults.Check(field, err)
+		required(faults, field, value, canonical)
 	}
 }
 
@@ -142,19 +175,33 @@ func checkPixel(e *pb.Event, faults *spelling.Faults) {
 	}
 	e.Join = spelling.Set(faults, "segment", e.Join, spelling.Code)
 	e.Leave = spelling.Set(faults, "remove", e.Leave, spelling.Code)
-	if e.ExpiresS < 0 || e.ExpiresS > MaxExpires {
-		faults.Add("expires", "must be a number of seconds, up to ten years")
+}
+
+func checkPageview(e *pb.Event, faults *spelling.Faults) {
+	if e.Url == "" {
+		faults.Add("url", "is required")
+	}
+	if len(e.Kv) > maxKeyValues {
+		faults.Add("kv", "may have at most %d values", maxKeyValues)
+		return
+	}
+	e.Kv = spelling.Set(faults, "kv", e.Kv, targeting.Text)
+}
+
+func checkConversion(e *pb.Event, faults *spelling.Faults) {
+	optional(faults, "name", &e.Name, targeting.Text)
+	optional(faults, "advertiser", &e.Advertiser, spelling.ID)
+	if e.Order = strings.TrimSpace(e.Order); e.Value < 0 || e.Value > spelling.MaxMoney {
+		faults.Add("value", "is out of range")
+	}
+	if e.Decision != "" || e.Ad != "" {
+		checkAdEvent(e, faults)
 	}
 }
 
 func checkAdEvent(e *pb.Event, faults *spelling.Faults) {
-	if e.Invalid == Altered {
-		return // nothing in an altered token is believed, so there is nothing to check
-	}
 	faults.Check("decision", CheckID(e.Decision))
-	var err error
-	e.Ad, err = spelling.ID(e.Ad)
-	faults.Check("ad", err)
+	required(faults, "ad", &e.Ad, spelling.ID)
 	for _, price := range []int64{e.Price.GetCpm(), e.Price.GetCpc(), e.Price.GetCpa()} {
 		if price < 0 || price > spelling.MaxMoney {
 			faults.Add("price", "is out of range")

@@ -54,7 +54,7 @@ func ZonesOf(item *pb.LineItem) []string {
 }
 
 // Verbatim lists the kinds that the index holds as they are in the catalog.
-var Verbatim = []catalog.Kind{catalog.Sites, catalog.Segments}
+var Verbatim = []catalog.Kind{catalog.Sites, catalog.Segments, catalog.ContentLists, catalog.Notifications}
 
 // Key is the record key of a line item, or of a resource of a Verbatim kind.
 func Key(kind catalog.Kind, id string) string { return string(kind) + "/" + id }

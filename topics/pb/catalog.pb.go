@@ -189,6 +189,8 @@ type Catalog struct {
 	Campaigns     []*Campaign            `protobuf:"bytes,4,rep,name=campaigns,proto3" json:"campaigns,omitempty"`
 	LineItems     []*LineItem            `protobuf:"bytes,5,rep,name=line_items,json=lineItems,proto3" json:"line_items,omitempty"`
 	Segments      []*Segment             `protobuf:"bytes,6,rep,name=segments,proto3" json:"segments,omitempty"`
+	ContentLists  []*ContentList         `protobuf:"bytes,7,rep,name=content_lists,json=contentLists,proto3" json:"content_lists,omitempty"`
+	Notifications []*Notification        `protobuf:"bytes,8,rep,name=notifications,proto3" json:"notifications,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -265,6 +267,20 @@ func (x *Catalog) GetSegments() []*Segment {
 	return nil
 }
 
+func (x *Catalog) GetContentLists() []*ContentList {
+	if x != nil {
+		return x.ContentLists
+	}
+	return nil
+}
+
+func (x *Catalog) GetNotifications() []*Notification {
+	if x != nil {
+		return x.Notifications
+	}
+	return nil
+}
+
 // A website or app.
 type Site struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -272,9 +288,11 @@ type Site struct {
 	// A name for people.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// Where its pages are served from, such as https://news.example.
-	Origins       []string `protobuf:"bytes,3,rep,name=origins,proto3" json:"origins,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Origins []string `protobuf:"bytes,3,rep,name=origins,proto3" json:"origins,omitempty"`
+	// The query parameters that tell its pages apart, such as `p`. All others are dropped from page URLs.
+	KeptParameters []string `protobuf:"bytes,4,rep,name=kept_parameters,json=keptParameters,proto3" json:"kept_parameters,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Site) Reset() {
@@ -324,6 +342,13 @@ func (x *Site) GetName() string {
 func (x *Site) GetOrigins() []string {
 	if x != nil {
 		return x.Origins
+	}
+	return nil
+}
+
+func (x *Site) GetKeptParameters() []string {
+	if x != nil {
+		return x.KeptParameters
 	}
 	return nil
 }
@@ -503,9 +528,15 @@ type Campaign struct {
 	// Shared by all of its line items.
 	FrequencyCaps []*FrequencyCap `protobuf:"bytes,6,rep,name=frequency_caps,json=frequencyCaps,proto3" json:"frequency_caps,omitempty"`
 	// Added to the advertiser's labels.
-	Labels        []string `protobuf:"bytes,7,rep,name=labels,proto3" json:"labels,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Labels []string `protobuf:"bytes,7,rep,name=labels,proto3" json:"labels,omitempty"`
+	// How long after a click a conversion is credited to it. Default: 30d.
+	ClickWindow int64 `protobuf:"varint,8,opt,name=click_window,json=clickWindow,proto3" json:"click_window,omitempty"`
+	// The same for a view or an impression. Default: 1d.
+	ViewWindow int64 `protobuf:"varint,9,opt,name=view_window,json=viewWindow,proto3" json:"view_window,omitempty"`
+	// Added to its ads' landing pages, such as `utm_source=news&utm_content=${AD}`.
+	LandingParameters string `protobuf:"bytes,10,opt,name=landing_parameters,json=landingParameters,proto3" json:"landing_parameters,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Campaign) Reset() {
@@ -585,6 +616,27 @@ func (x *Campaign) GetLabels() []string {
 		return x.Labels
 	}
 	return nil
+}
+
+func (x *Campaign) GetClickWindow() int64 {
+	if x != nil {
+		return x.ClickWindow
+	}
+	return 0
+}
+
+func (x *Campaign) GetViewWindow() int64 {
+	if x != nil {
+		return x.ViewWindow
+	}
+	return 0
+}
+
+func (x *Campaign) GetLandingParameters() string {
+	if x != nil {
+		return x.LandingParameters
+	}
+	return ""
 }
 
 // Ads, with their price, schedule and audience.
@@ -1093,8 +1145,14 @@ type Ad struct {
 	// Such as 300x250. Default: it fits any slot.
 	Size string `protobuf:"bytes,9,opt,name=size,proto3" json:"size,omitempty"`
 	// Its share of the line item under rotation by weight. Default: 1.
-	Weight        int64 `protobuf:"varint,10,opt,name=weight,proto3" json:"weight,omitempty"`
-	Paused        bool  `protobuf:"varint,11,opt,name=paused,proto3" json:"paused,omitempty"`
+	Weight int64 `protobuf:"varint,10,opt,name=weight,proto3" json:"weight,omitempty"`
+	Paused bool  `protobuf:"varint,11,opt,name=paused,proto3" json:"paused,omitempty"`
+	// Third parties' URLs, fetched with the impression.
+	ImpressionTrackers []string `protobuf:"bytes,12,rep,name=impression_trackers,json=impressionTrackers,proto3" json:"impression_trackers,omitempty"`
+	// The same for the view.
+	ViewTrackers []string `protobuf:"bytes,13,rep,name=view_trackers,json=viewTrackers,proto3" json:"view_trackers,omitempty"`
+	// The same for the click.
+	ClickTrackers []string `protobuf:"bytes,14,rep,name=click_trackers,json=clickTrackers,proto3" json:"click_trackers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1206,14 +1264,37 @@ func (x *Ad) GetPaused() bool {
 	return false
 }
 
+func (x *Ad) GetImpressionTrackers() []string {
+	if x != nil {
+		return x.ImpressionTrackers
+	}
+	return nil
+}
+
+func (x *Ad) GetViewTrackers() []string {
+	if x != nil {
+		return x.ViewTrackers
+	}
+	return nil
+}
+
+func (x *Ad) GetClickTrackers() []string {
+	if x != nil {
+		return x.ClickTrackers
+	}
+	return nil
+}
+
 // Segments need no declaring, except to name or protect them.
 type Segment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// A name for people.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// Only trusted servers can change it, and the public listener never shows it.
-	Private       bool `protobuf:"varint,3,opt,name=private,proto3" json:"private,omitempty"`
+	// Only trusted servers can change who is in it.
+	Private bool `protobuf:"varint,3,opt,name=private,proto3" json:"private,omitempty"`
+	// Its members are whoever passes this.
+	Rule          *Rule `protobuf:"bytes,4,opt,name=rule,proto3" json:"rule,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1269,6 +1350,569 @@ func (x *Segment) GetPrivate() bool {
 	return false
 }
 
+func (x *Segment) GetRule() *Rule {
+	if x != nil {
+		return x.Rule
+	}
+	return nil
+}
+
+// Tests of a visitor. All that are given must hold.
+type Rule struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Pageviews *PageTest              `protobuf:"bytes,1,opt,name=pageviews,proto3" json:"pageviews,omitempty"`
+	Cluster   *ClusterTest           `protobuf:"bytes,2,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Impressions.
+	Saw       *CampaignTest `protobuf:"bytes,3,opt,name=saw,proto3" json:"saw,omitempty"`
+	Clicked   *CampaignTest `protobuf:"bytes,4,opt,name=clicked,proto3" json:"clicked,omitempty"`
+	Converted *CampaignTest `protobuf:"bytes,5,opt,name=converted,proto3" json:"converted,omitempty"`
+	// New during the first session, and returning from the start of the second.
+	Visitor string `protobuf:"bytes,6,opt,name=visitor,proto3" json:"visitor,omitempty"`
+	// No activity for this long.
+	Inactive      int64   `protobuf:"varint,7,opt,name=inactive,proto3" json:"inactive,omitempty"`
+	And           []*Rule `protobuf:"bytes,8,rep,name=and,proto3" json:"and,omitempty"`
+	Or            []*Rule `protobuf:"bytes,9,rep,name=or,proto3" json:"or,omitempty"`
+	Not           *Rule   `protobuf:"bytes,10,opt,name=not,proto3" json:"not,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rule) Reset() {
+	*x = Rule{}
+	mi := &file_adloom_v1_catalog_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rule) ProtoMessage() {}
+
+func (x *Rule) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_catalog_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rule.ProtoReflect.Descriptor instead.
+func (*Rule) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_catalog_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Rule) GetPageviews() *PageTest {
+	if x != nil {
+		return x.Pageviews
+	}
+	return nil
+}
+
+func (x *Rule) GetCluster() *ClusterTest {
+	if x != nil {
+		return x.Cluster
+	}
+	return nil
+}
+
+func (x *Rule) GetSaw() *CampaignTest {
+	if x != nil {
+		return x.Saw
+	}
+	return nil
+}
+
+func (x *Rule) GetClicked() *CampaignTest {
+	if x != nil {
+		return x.Clicked
+	}
+	return nil
+}
+
+func (x *Rule) GetConverted() *CampaignTest {
+	if x != nil {
+		return x.Converted
+	}
+	return nil
+}
+
+func (x *Rule) GetVisitor() string {
+	if x != nil {
+		return x.Visitor
+	}
+	return ""
+}
+
+func (x *Rule) GetInactive() int64 {
+	if x != nil {
+		return x.Inactive
+	}
+	return 0
+}
+
+func (x *Rule) GetAnd() []*Rule {
+	if x != nil {
+		return x.And
+	}
+	return nil
+}
+
+func (x *Rule) GetOr() []*Rule {
+	if x != nil {
+		return x.Or
+	}
+	return nil
+}
+
+func (x *Rule) GetNot() *Rule {
+	if x != nil {
+		return x.Not
+	}
+	return nil
+}
+
+// Counts page views.
+type PageTest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A path such as `/sports/*`, or a whole URL. `*` stands for any text. Default: any page.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// A custom key that the page view must have.
+	Key string `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// The key must have one of these. Default: any.
+	Values []string `protobuf:"bytes,3,rep,name=values,proto3" json:"values,omitempty"`
+	// Default: 1.
+	AtLeast int64 `protobuf:"varint,4,opt,name=at_least,json=atLeast,proto3" json:"at_least,omitempty"`
+	// Default: ever.
+	Within        int64 `protobuf:"varint,5,opt,name=within,proto3" json:"within,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PageTest) Reset() {
+	*x = PageTest{}
+	mi := &file_adloom_v1_catalog_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PageTest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PageTest) ProtoMessage() {}
+
+func (x *PageTest) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_catalog_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PageTest.ProtoReflect.Descriptor instead.
+func (*PageTest) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_catalog_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *PageTest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *PageTest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *PageTest) GetValues() []string {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *PageTest) GetAtLeast() int64 {
+	if x != nil {
+		return x.AtLeast
+	}
+	return 0
+}
+
+func (x *PageTest) GetWithin() int64 {
+	if x != nil {
+		return x.Within
+	}
+	return 0
+}
+
+// Counts how many of some pages were viewed.
+type ClusterTest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each as a PageTest's path.
+	Pages []string `protobuf:"bytes,1,rep,name=pages,proto3" json:"pages,omitempty"`
+	// Default: all of them.
+	AtLeast int64 `protobuf:"varint,2,opt,name=at_least,json=atLeast,proto3" json:"at_least,omitempty"`
+	// Default: ever.
+	Within        int64 `protobuf:"varint,3,opt,name=within,proto3" json:"within,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClusterTest) Reset() {
+	*x = ClusterTest{}
+	mi := &file_adloom_v1_catalog_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterTest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterTest) ProtoMessage() {}
+
+func (x *ClusterTest) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_catalog_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterTest.ProtoReflect.Descriptor instead.
+func (*ClusterTest) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_catalog_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ClusterTest) GetPages() []string {
+	if x != nil {
+		return x.Pages
+	}
+	return nil
+}
+
+func (x *ClusterTest) GetAtLeast() int64 {
+	if x != nil {
+		return x.AtLeast
+	}
+	return 0
+}
+
+func (x *ClusterTest) GetWithin() int64 {
+	if x != nil {
+		return x.Within
+	}
+	return 0
+}
+
+// Counts a campaign's events.
+type CampaignTest struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Campaign string                 `protobuf:"bytes,1,opt,name=campaign,proto3" json:"campaign,omitempty"`
+	// Default: 1.
+	AtLeast int64 `protobuf:"varint,2,opt,name=at_least,json=atLeast,proto3" json:"at_least,omitempty"`
+	// Default: ever.
+	Within        int64 `protobuf:"varint,3,opt,name=within,proto3" json:"within,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CampaignTest) Reset() {
+	*x = CampaignTest{}
+	mi := &file_adloom_v1_catalog_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CampaignTest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CampaignTest) ProtoMessage() {}
+
+func (x *CampaignTest) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_catalog_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CampaignTest.ProtoReflect.Descriptor instead.
+func (*CampaignTest) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_catalog_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *CampaignTest) GetCampaign() string {
+	if x != nil {
+		return x.Campaign
+	}
+	return ""
+}
+
+func (x *CampaignTest) GetAtLeast() int64 {
+	if x != nil {
+		return x.AtLeast
+	}
+	return 0
+}
+
+func (x *CampaignTest) GetWithin() int64 {
+	if x != nil {
+		return x.Within
+	}
+	return 0
+}
+
+// Pages to offer to visitors who have not viewed them.
+type ContentList struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// A name for people.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// In the order in which they are offered.
+	Items         []*ContentItem `protobuf:"bytes,3,rep,name=items,proto3" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContentList) Reset() {
+	*x = ContentList{}
+	mi := &file_adloom_v1_catalog_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContentList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContentList) ProtoMessage() {}
+
+func (x *ContentList) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_catalog_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContentList.ProtoReflect.Descriptor instead.
+func (*ContentList) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_catalog_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ContentList) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ContentList) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ContentList) GetItems() []*ContentItem {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+type ContentItem struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	Title         string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	Text          string                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	Image         string                 `protobuf:"bytes,4,opt,name=image,proto3" json:"image,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContentItem) Reset() {
+	*x = ContentItem{}
+	mi := &file_adloom_v1_catalog_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContentItem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContentItem) ProtoMessage() {}
+
+func (x *ContentItem) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_catalog_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContentItem.ProtoReflect.Descriptor instead.
+func (*ContentItem) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_catalog_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ContentItem) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *ContentItem) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *ContentItem) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *ContentItem) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+// A message that each visitor gets until they mark it as read.
+type Notification struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// It is for visitors in any of these. Default: everyone.
+	Segments []string `protobuf:"bytes,2,rep,name=segments,proto3" json:"segments,omitempty"`
+	Title    string   `protobuf:"bytes,3,opt,name=title,proto3" json:"title,omitempty"`
+	Text     string   `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	Url      string   `protobuf:"bytes,5,opt,name=url,proto3" json:"url,omitempty"`
+	// In UTC, unless it has an offset.
+	Start string `protobuf:"bytes,6,opt,name=start,proto3" json:"start,omitempty"`
+	// A bare date includes that day.
+	End           string `protobuf:"bytes,7,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Notification) Reset() {
+	*x = Notification{}
+	mi := &file_adloom_v1_catalog_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Notification) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Notification) ProtoMessage() {}
+
+func (x *Notification) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_catalog_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Notification.ProtoReflect.Descriptor instead.
+func (*Notification) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_catalog_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Notification) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Notification) GetSegments() []string {
+	if x != nil {
+		return x.Segments
+	}
+	return nil
+}
+
+func (x *Notification) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Notification) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Notification) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Notification) GetStart() string {
+	if x != nil {
+		return x.Start
+	}
+	return ""
+}
+
+func (x *Notification) GetEnd() string {
+	if x != nil {
+		return x.End
+	}
+	return ""
+}
+
 var File_adloom_v1_catalog_proto protoreflect.FileDescriptor
 
 const file_adloom_v1_catalog_proto_rawDesc = "" +
@@ -1285,7 +1929,7 @@ const file_adloom_v1_catalog_proto_rawDesc = "" +
 	"\adeleted\x18\b \x03(\v2\x17.adloom.v1.ResourceNameR\adeleted\"2\n" +
 	"\fResourceName\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x0e\n" +
-	"\x02id\x18\x02 \x01(\tR\x02id\"\xa7\x02\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"\xa3\x03\n" +
 	"\aCatalog\x12%\n" +
 	"\x05sites\x18\x01 \x03(\v2\x0f.adloom.v1.SiteR\x05sites\x12%\n" +
 	"\x05zones\x18\x02 \x03(\v2\x0f.adloom.v1.ZoneR\x05zones\x127\n" +
@@ -1293,11 +1937,14 @@ const file_adloom_v1_catalog_proto_rawDesc = "" +
 	"\tcampaigns\x18\x04 \x03(\v2\x13.adloom.v1.CampaignR\tcampaigns\x122\n" +
 	"\n" +
 	"line_items\x18\x05 \x03(\v2\x13.adloom.v1.LineItemR\tlineItems\x12.\n" +
-	"\bsegments\x18\x06 \x03(\v2\x12.adloom.v1.SegmentR\bsegments\"a\n" +
+	"\bsegments\x18\x06 \x03(\v2\x12.adloom.v1.SegmentR\bsegments\x12;\n" +
+	"\rcontent_lists\x18\a \x03(\v2\x16.adloom.v1.ContentListR\fcontentLists\x12=\n" +
+	"\rnotifications\x18\b \x03(\v2\x17.adloom.v1.NotificationR\rnotifications\"\x94\x01\n" +
 	"\x04Site\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\xa2\x9f\x19\x04\b\x01\x10\x01R\x02id\x12\x1b\n" +
 	"\x04name\x18\x02 \x01(\tB\a\xa2\x9f\x19\x03 \xc8\x01R\x04name\x12\"\n" +
-	"\aorigins\x18\x03 \x03(\tB\b\xa2\x9f\x19\x04\x10\b(dR\aorigins\"\x97\x01\n" +
+	"\aorigins\x18\x03 \x03(\tB\b\xa2\x9f\x19\x04\x10\b(dR\aorigins\x121\n" +
+	"\x0fkept_parameters\x18\x04 \x03(\tB\b\xa2\x9f\x19\x04 @(\x14R\x0ekeptParameters\"\x97\x01\n" +
 	"\x04Zone\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\xa2\x9f\x19\x04\b\x01\x10\x01R\x02id\x12\x1b\n" +
 	"\x04name\x18\x02 \x01(\tB\a\xa2\x9f\x19\x03 \xc8\x01R\x04name\x12\x1a\n" +
@@ -1310,7 +1957,7 @@ const file_adloom_v1_catalog_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tB\a\xa2\x9f\x19\x03 \xc8\x01R\x04name\x12\x16\n" +
 	"\x06paused\x18\x03 \x01(\bR\x06paused\x12F\n" +
 	"\x0efrequency_caps\x18\x04 \x03(\v2\x17.adloom.v1.FrequencyCapB\x06\xa2\x9f\x19\x02(\bR\rfrequencyCaps\x12 \n" +
-	"\x06labels\x18\x05 \x03(\tB\b\xa2\x9f\x19\x04\x10\x02(\x14R\x06labels\"\x91\x02\n" +
+	"\x06labels\x18\x05 \x03(\tB\b\xa2\x9f\x19\x04\x10\x02(\x14R\x06labels\"\x9d\x03\n" +
 	"\bCampaign\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\xa2\x9f\x19\x04\b\x01\x10\x01R\x02id\x12\x1b\n" +
 	"\x04name\x18\x02 \x01(\tB\a\xa2\x9f\x19\x03 \xc8\x01R\x04name\x12(\n" +
@@ -1320,7 +1967,12 @@ const file_adloom_v1_catalog_proto_rawDesc = "" +
 	"\btimezone\x18\x04 \x01(\tB\x06\xa2\x9f\x19\x02\x10\x06R\btimezone\x12\x16\n" +
 	"\x06paused\x18\x05 \x01(\bR\x06paused\x12F\n" +
 	"\x0efrequency_caps\x18\x06 \x03(\v2\x17.adloom.v1.FrequencyCapB\x06\xa2\x9f\x19\x02(\bR\rfrequencyCaps\x12 \n" +
-	"\x06labels\x18\a \x03(\tB\b\xa2\x9f\x19\x04\x10\x02(\x14R\x06labels\"\xe6\x05\n" +
+	"\x06labels\x18\a \x03(\tB\b\xa2\x9f\x19\x04\x10\x02(\x14R\x06labels\x12)\n" +
+	"\fclick_window\x18\b \x01(\x03B\x06\xa2\x9f\x19\x02\x10\x04R\vclickWindow\x12'\n" +
+	"\vview_window\x18\t \x01(\x03B\x06\xa2\x9f\x19\x02\x10\x04R\n" +
+	"viewWindow\x126\n" +
+	"\x12landing_parameters\x18\n" +
+	" \x01(\tB\a\xa2\x9f\x19\x03 \xe8\aR\x11landingParameters\"\xe6\x05\n" +
 	"\bLineItem\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\xa2\x9f\x19\x04\b\x01\x10\x01R\x02id\x12\x1b\n" +
 	"\x04name\x18\x02 \x01(\tB\a\xa2\x9f\x19\x03 \xc8\x01R\x04name\x12$\n" +
@@ -1367,7 +2019,7 @@ const file_adloom_v1_catalog_proto_rawDesc = "" +
 	"\xa2\x9f\x19\x06 \xff\x01(\x90NR\ainclude\x12$\n" +
 	"\aexclude\x18\x02 \x03(\tB\n" +
 	"\xa2\x9f\x19\x06 \xff\x01(\x90NR\aexclude\x12\x1b\n" +
-	"\x03all\x18\x03 \x03(\tB\t\xa2\x9f\x19\x05 \xff\x01(\x10R\x03all\"\xd2\x02\n" +
+	"\x03all\x18\x03 \x03(\tB\t\xa2\x9f\x19\x05 \xff\x01(\x10R\x03all\"\xed\x03\n" +
 	"\x02Ad\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\xa2\x9f\x19\x04\b\x01\x10\x01R\x02id\x12\x1b\n" +
 	"\x04name\x18\x02 \x01(\tB\a\xa2\x9f\x19\x03 \xc8\x01R\x04name\x12-\n" +
@@ -1380,11 +2032,64 @@ const file_adloom_v1_catalog_proto_rawDesc = "" +
 	"\x04size\x18\t \x01(\tB\x06\xa2\x9f\x19\x02\x10\tR\x04size\x12 \n" +
 	"\x06weight\x18\n" +
 	" \x01(\x03B\b\xa2\x9f\x19\x04 \xc0\x84=R\x06weight\x12\x16\n" +
-	"\x06paused\x18\v \x01(\bR\x06paused\"Z\n" +
+	"\x06paused\x18\v \x01(\bR\x06paused\x129\n" +
+	"\x13impression_trackers\x18\f \x03(\tB\b\xa2\x9f\x19\x04\x10\a(\n" +
+	"R\x12impressionTrackers\x12-\n" +
+	"\rview_trackers\x18\r \x03(\tB\b\xa2\x9f\x19\x04\x10\a(\n" +
+	"R\fviewTrackers\x12/\n" +
+	"\x0eclick_trackers\x18\x0e \x03(\tB\b\xa2\x9f\x19\x04\x10\a(\n" +
+	"R\rclickTrackers\"\x7f\n" +
 	"\aSegment\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\xa2\x9f\x19\x04\b\x01\x10\x02R\x02id\x12\x1b\n" +
 	"\x04name\x18\x02 \x01(\tB\a\xa2\x9f\x19\x03 \xc8\x01R\x04name\x12\x18\n" +
-	"\aprivate\x18\x03 \x01(\bR\aprivateB&P\x01Z\"github.com/adloom/adloom/topics/pbb\x06proto3"
+	"\aprivate\x18\x03 \x01(\bR\aprivate\x12#\n" +
+	"\x04rule\x18\x04 \x01(\v2\x0f.adloom.v1.RuleR\x04rule\"\xcb\x03\n" +
+	"\x04Rule\x121\n" +
+	"\tpageviews\x18\x01 \x01(\v2\x13.adloom.v1.PageTestR\tpageviews\x120\n" +
+	"\acluster\x18\x02 \x01(\v2\x16.adloom.v1.ClusterTestR\acluster\x12)\n" +
+	"\x03saw\x18\x03 \x01(\v2\x17.adloom.v1.CampaignTestR\x03saw\x121\n" +
+	"\aclicked\x18\x04 \x01(\v2\x17.adloom.v1.CampaignTestR\aclicked\x125\n" +
+	"\tconverted\x18\x05 \x01(\v2\x17.adloom.v1.CampaignTestR\tconverted\x12.\n" +
+	"\avisitor\x18\x06 \x01(\tB\x14\xa2\x9f\x19\x10\x1a\x03new\x1a\treturningR\avisitor\x12\"\n" +
+	"\binactive\x18\a \x01(\x03B\x06\xa2\x9f\x19\x02\x10\x04R\binactive\x12)\n" +
+	"\x03and\x18\b \x03(\v2\x0f.adloom.v1.RuleB\x06\xa2\x9f\x19\x02( R\x03and\x12'\n" +
+	"\x02or\x18\t \x03(\v2\x0f.adloom.v1.RuleB\x06\xa2\x9f\x19\x02( R\x02or\x12!\n" +
+	"\x03not\x18\n" +
+	" \x01(\v2\x0f.adloom.v1.RuleR\x03not\"\xa7\x01\n" +
+	"\bPageTest\x12\x1a\n" +
+	"\x04path\x18\x01 \x01(\tB\x06\xa2\x9f\x19\x02\x10\n" +
+	"R\x04path\x12\x18\n" +
+	"\x03key\x18\x02 \x01(\tB\x06\xa2\x9f\x19\x02\x10\x01R\x03key\x12!\n" +
+	"\x06values\x18\x03 \x03(\tB\t\xa2\x9f\x19\x05 \xff\x01(dR\x06values\x12\"\n" +
+	"\bat_least\x18\x04 \x01(\x03B\a\xa2\x9f\x19\x03 \xe8\aR\aatLeast\x12\x1e\n" +
+	"\x06within\x18\x05 \x01(\x03B\x06\xa2\x9f\x19\x02\x10\x04R\x06within\"r\n" +
+	"\vClusterTest\x12 \n" +
+	"\x05pages\x18\x01 \x03(\tB\n" +
+	"\xa2\x9f\x19\x06\b\x01\x10\n" +
+	"(2R\x05pages\x12!\n" +
+	"\bat_least\x18\x02 \x01(\x03B\x06\xa2\x9f\x19\x02 2R\aatLeast\x12\x1e\n" +
+	"\x06within\x18\x03 \x01(\x03B\x06\xa2\x9f\x19\x02\x10\x04R\x06within\"x\n" +
+	"\fCampaignTest\x12$\n" +
+	"\bcampaign\x18\x01 \x01(\tB\b\xa2\x9f\x19\x04\b\x01\x10\x01R\bcampaign\x12\"\n" +
+	"\bat_least\x18\x02 \x01(\x03B\a\xa2\x9f\x19\x03 \xe8\aR\aatLeast\x12\x1e\n" +
+	"\x06within\x18\x03 \x01(\x03B\x06\xa2\x9f\x19\x02\x10\x04R\x06within\"{\n" +
+	"\vContentList\x12\x18\n" +
+	"\x02id\x18\x01 \x01(\tB\b\xa2\x9f\x19\x04\b\x01\x10\x01R\x02id\x12\x1b\n" +
+	"\x04name\x18\x02 \x01(\tB\a\xa2\x9f\x19\x03 \xc8\x01R\x04name\x125\n" +
+	"\x05items\x18\x03 \x03(\v2\x16.adloom.v1.ContentItemB\a\xa2\x9f\x19\x03(\xd0\x0fR\x05items\"\x83\x01\n" +
+	"\vContentItem\x12\x1a\n" +
+	"\x03url\x18\x01 \x01(\tB\b\xa2\x9f\x19\x04\b\x01\x10\aR\x03url\x12\x1d\n" +
+	"\x05title\x18\x02 \x01(\tB\a\xa2\x9f\x19\x03 \xf4\x03R\x05title\x12\x1b\n" +
+	"\x04text\x18\x03 \x01(\tB\a\xa2\x9f\x19\x03 \xd0\x0fR\x04text\x12\x1c\n" +
+	"\x05image\x18\x04 \x01(\tB\x06\xa2\x9f\x19\x02\x10\aR\x05image\"\xdc\x01\n" +
+	"\fNotification\x12\x18\n" +
+	"\x02id\x18\x01 \x01(\tB\b\xa2\x9f\x19\x04\b\x01\x10\x01R\x02id\x12$\n" +
+	"\bsegments\x18\x02 \x03(\tB\b\xa2\x9f\x19\x04\x10\x02(dR\bsegments\x12\x1d\n" +
+	"\x05title\x18\x03 \x01(\tB\a\xa2\x9f\x19\x03 \xf4\x03R\x05title\x12\x1b\n" +
+	"\x04text\x18\x04 \x01(\tB\a\xa2\x9f\x19\x03 \xd0\x0fR\x04text\x12\x18\n" +
+	"\x03url\x18\x05 \x01(\tB\x06\xa2\x9f\x19\x02\x10\aR\x03url\x12\x1c\n" +
+	"\x05start\x18\x06 \x01(\tB\x06\xa2\x9f\x19\x02\x10\x05R\x05start\x12\x18\n" +
+	"\x03end\x18\a \x01(\tB\x06\xa2\x9f\x19\x02\x10\x05R\x03endB&P\x01Z\"github.com/adloom/adloom/topics/pbb\x06proto3"
 
 var (
 	file_adloom_v1_catalog_proto_rawDescOnce sync.Once
@@ -1398,7 +2103,7 @@ func file_adloom_v1_catalog_proto_rawDescGZIP() []byte {
 	return file_adloom_v1_catalog_proto_rawDescData
 }
 
-var file_adloom_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_adloom_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_adloom_v1_catalog_proto_goTypes = []any{
 	(*CatalogChange)(nil), // 0: adloom.v1.CatalogChange
 	(*ResourceName)(nil),  // 1: adloom.v1.ResourceName
@@ -1415,7 +2120,14 @@ var file_adloom_v1_catalog_proto_goTypes = []any{
 	(*Condition)(nil),     // 12: adloom.v1.Condition
 	(*Ad)(nil),            // 13: adloom.v1.Ad
 	(*Segment)(nil),       // 14: adloom.v1.Segment
-	nil,                   // 15: adloom.v1.Targeting.DimensionsEntry
+	(*Rule)(nil),          // 15: adloom.v1.Rule
+	(*PageTest)(nil),      // 16: adloom.v1.PageTest
+	(*ClusterTest)(nil),   // 17: adloom.v1.ClusterTest
+	(*CampaignTest)(nil),  // 18: adloom.v1.CampaignTest
+	(*ContentList)(nil),   // 19: adloom.v1.ContentList
+	(*ContentItem)(nil),   // 20: adloom.v1.ContentItem
+	(*Notification)(nil),  // 21: adloom.v1.Notification
+	nil,                   // 22: adloom.v1.Targeting.DimensionsEntry
 }
 var file_adloom_v1_catalog_proto_depIdxs = []int32{
 	2,  // 0: adloom.v1.CatalogChange.put:type_name -> adloom.v1.Catalog
@@ -1426,22 +2138,34 @@ var file_adloom_v1_catalog_proto_depIdxs = []int32{
 	6,  // 5: adloom.v1.Catalog.campaigns:type_name -> adloom.v1.Campaign
 	7,  // 6: adloom.v1.Catalog.line_items:type_name -> adloom.v1.LineItem
 	14, // 7: adloom.v1.Catalog.segments:type_name -> adloom.v1.Segment
-	10, // 8: adloom.v1.Advertiser.frequency_caps:type_name -> adloom.v1.FrequencyCap
-	10, // 9: adloom.v1.Campaign.frequency_caps:type_name -> adloom.v1.FrequencyCap
-	8,  // 10: adloom.v1.LineItem.price:type_name -> adloom.v1.Price
-	9,  // 11: adloom.v1.LineItem.goal:type_name -> adloom.v1.Goal
-	9,  // 12: adloom.v1.LineItem.daily_goal:type_name -> adloom.v1.Goal
-	10, // 13: adloom.v1.LineItem.frequency_caps:type_name -> adloom.v1.FrequencyCap
-	11, // 14: adloom.v1.LineItem.targeting:type_name -> adloom.v1.Targeting
-	13, // 15: adloom.v1.LineItem.ads:type_name -> adloom.v1.Ad
-	15, // 16: adloom.v1.Targeting.dimensions:type_name -> adloom.v1.Targeting.DimensionsEntry
-	11, // 17: adloom.v1.Targeting.any_of:type_name -> adloom.v1.Targeting
-	12, // 18: adloom.v1.Targeting.DimensionsEntry.value:type_name -> adloom.v1.Condition
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	19, // 8: adloom.v1.Catalog.content_lists:type_name -> adloom.v1.ContentList
+	21, // 9: adloom.v1.Catalog.notifications:type_name -> adloom.v1.Notification
+	10, // 10: adloom.v1.Advertiser.frequency_caps:type_name -> adloom.v1.FrequencyCap
+	10, // 11: adloom.v1.Campaign.frequency_caps:type_name -> adloom.v1.FrequencyCap
+	8,  // 12: adloom.v1.LineItem.price:type_name -> adloom.v1.Price
+	9,  // 13: adloom.v1.LineItem.goal:type_name -> adloom.v1.Goal
+	9,  // 14: adloom.v1.LineItem.daily_goal:type_name -> adloom.v1.Goal
+	10, // 15: adloom.v1.LineItem.frequency_caps:type_name -> adloom.v1.FrequencyCap
+	11, // 16: adloom.v1.LineItem.targeting:type_name -> adloom.v1.Targeting
+	13, // 17: adloom.v1.LineItem.ads:type_name -> adloom.v1.Ad
+	22, // 18: adloom.v1.Targeting.dimensions:type_name -> adloom.v1.Targeting.DimensionsEntry
+	11, // 19: adloom.v1.Targeting.any_of:type_name -> adloom.v1.Targeting
+	15, // 20: adloom.v1.Segment.rule:type_name -> adloom.v1.Rule
+	16, // 21: adloom.v1.Rule.pageviews:type_name -> adloom.v1.PageTest
+	17, // 22: adloom.v1.Rule.cluster:type_name -> adloom.v1.ClusterTest
+	18, // 23: adloom.v1.Rule.saw:type_name -> adloom.v1.CampaignTest
+	18, // 24: adloom.v1.Rule.clicked:type_name -> adloom.v1.CampaignTest
+	18, // 25: adloom.v1.Rule.converted:type_name -> adloom.v1.CampaignTest
+	15, // 26: adloom.v1.Rule.and:type_name -> adloom.v1.Rule
+	15, // 27: adloom.v1.Rule.or:type_name -> adloom.v1.Rule
+	15, // 28: adloom.v1.Rule.not:type_name -> adloom.v1.Rule
+	20, // 29: adloom.v1.ContentList.items:type_name -> adloom.v1.ContentItem
+	12, // 30: adloom.v1.Targeting.DimensionsEntry.value:type_name -> adloom.v1.Condition
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_adloom_v1_catalog_proto_init() }
@@ -1456,7 +2180,7 @@ func file_adloom_v1_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_adloom_v1_catalog_proto_rawDesc), len(file_adloom_v1_catalog_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

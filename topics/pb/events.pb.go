@@ -31,18 +31,35 @@ const (
 	EventType_EVENT_TYPE_VIEW        EventType = 4
 	EventType_EVENT_TYPE_CLICK       EventType = 5
 	EventType_EVENT_TYPE_CONVERSION  EventType = 6
+	// Sets a value of the visitor's session data.
+	EventType_EVENT_TYPE_DATA EventType = 7
+	// Marks a notification as read.
+	EventType_EVENT_TYPE_READ EventType = 8
+	// Moves an anonymous visitor's profile to an account.
+	EventType_EVENT_TYPE_SIGN_IN EventType = 9
+	EventType_EVENT_TYPE_ERASE   EventType = 10
+	// Internal: carries a Profile to the account that it is merged into.
+	EventType_EVENT_TYPE_MERGE EventType = 11
+	// Internal: carries a conversion to the key of its order id, where repeats are dropped.
+	EventType_EVENT_TYPE_ORDER EventType = 12
 )
 
 // Enum value maps for EventType.
 var (
 	EventType_name = map[int32]string{
-		0: "EVENT_TYPE_UNSPECIFIED",
-		1: "EVENT_TYPE_PIXEL",
-		2: "EVENT_TYPE_PAGEVIEW",
-		3: "EVENT_TYPE_IMPRESSION",
-		4: "EVENT_TYPE_VIEW",
-		5: "EVENT_TYPE_CLICK",
-		6: "EVENT_TYPE_CONVERSION",
+		0:  "EVENT_TYPE_UNSPECIFIED",
+		1:  "EVENT_TYPE_PIXEL",
+		2:  "EVENT_TYPE_PAGEVIEW",
+		3:  "EVENT_TYPE_IMPRESSION",
+		4:  "EVENT_TYPE_VIEW",
+		5:  "EVENT_TYPE_CLICK",
+		6:  "EVENT_TYPE_CONVERSION",
+		7:  "EVENT_TYPE_DATA",
+		8:  "EVENT_TYPE_READ",
+		9:  "EVENT_TYPE_SIGN_IN",
+		10: "EVENT_TYPE_ERASE",
+		11: "EVENT_TYPE_MERGE",
+		12: "EVENT_TYPE_ORDER",
 	}
 	EventType_value = map[string]int32{
 		"EVENT_TYPE_UNSPECIFIED": 0,
@@ -52,6 +69,12 @@ var (
 		"EVENT_TYPE_VIEW":        4,
 		"EVENT_TYPE_CLICK":       5,
 		"EVENT_TYPE_CONVERSION":  6,
+		"EVENT_TYPE_DATA":        7,
+		"EVENT_TYPE_READ":        8,
+		"EVENT_TYPE_SIGN_IN":     9,
+		"EVENT_TYPE_ERASE":       10,
+		"EVENT_TYPE_MERGE":       11,
+		"EVENT_TYPE_ORDER":       12,
 	}
 )
 
@@ -87,7 +110,7 @@ func (EventType) EnumDescriptor() ([]byte, []int) {
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Type  EventType              `protobuf:"varint,1,opt,name=type,proto3,enum=adloom.v1.EventType" json:"type,omitempty"`
-	// The visitor's id, which is also the record's key.
+	// The visitor's id, which is also the record's key. In outputs it is empty if the event is anonymous.
 	Visitor string `protobuf:"bytes,2,opt,name=visitor,proto3" json:"visitor,omitempty"`
 	// An optional id. A visitor's later event with the same id is dropped.
 	Id string `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
@@ -105,10 +128,30 @@ type Event struct {
 	Join []string `protobuf:"bytes,9,rep,name=join,proto3" json:"join,omitempty"`
 	// Pixels: the segments to leave.
 	Leave []string `protobuf:"bytes,10,rep,name=leave,proto3" json:"leave,omitempty"`
-	// Pixels: seconds until the joined memberships end. Zero: no end.
+	// Pixels and data: seconds until the memberships or the value end. Zero: no end.
 	ExpiresS int64 `protobuf:"varint,11,opt,name=expires_s,json=expiresS,proto3" json:"expires_s,omitempty"`
 	// Page views: the page.
 	Url string `protobuf:"bytes,12,opt,name=url,proto3" json:"url,omitempty"`
+	// Page views: the page before it.
+	Referrer string `protobuf:"bytes,29,opt,name=referrer,proto3" json:"referrer,omitempty"`
+	// Page views: the page's campaign parameters. Default: those in `url`.
+	Utm *Utm `protobuf:"bytes,30,opt,name=utm,proto3" json:"utm,omitempty"`
+	// Page views: custom values, each as key=value.
+	Kv []string `protobuf:"bytes,31,rep,name=kv,proto3" json:"kv,omitempty"`
+	// The name of a conversion or of a data value, or the id of a notification.
+	Name string `protobuf:"bytes,32,opt,name=name,proto3" json:"name,omitempty"`
+	// Data: the value. Empty removes it.
+	Text string `protobuf:"bytes,33,opt,name=text,proto3" json:"text,omitempty"`
+	// Conversions: what it is worth to the advertiser.
+	Value int64 `protobuf:"varint,34,opt,name=value,proto3" json:"value,omitempty"`
+	// Conversions: an id under which it counts once.
+	Order string `protobuf:"bytes,35,opt,name=order,proto3" json:"order,omitempty"`
+	// Sign-ins: the visitor id of the account.
+	Account string `protobuf:"bytes,36,opt,name=account,proto3" json:"account,omitempty"`
+	// Internal.
+	Carried []byte `protobuf:"bytes,37,opt,name=carried,proto3" json:"carried,omitempty"`
+	// It may be counted, but not linked to a person. `visitor` is then a throwaway key.
+	Anonymous bool `protobuf:"varint,38,opt,name=anonymous,proto3" json:"anonymous,omitempty"`
 	// Ad events: the decision that chose the ad.
 	Decision string `protobuf:"bytes,13,opt,name=decision,proto3" json:"decision,omitempty"`
 	Ad       string `protobuf:"bytes,14,opt,name=ad,proto3" json:"ad,omitempty"`
@@ -125,7 +168,7 @@ type Event struct {
 	LineItem string `protobuf:"bytes,20,opt,name=line_item,json=lineItem,proto3" json:"line_item,omitempty"`
 	// Output.
 	Campaign string `protobuf:"bytes,21,opt,name=campaign,proto3" json:"campaign,omitempty"`
-	// Output.
+	// Output. A conversion may give it, to be credited only to that advertiser's ads.
 	Advertiser string `protobuf:"bytes,22,opt,name=advertiser,proto3" json:"advertiser,omitempty"`
 	// Output.
 	Site string `protobuf:"bytes,23,opt,name=site,proto3" json:"site,omitempty"`
@@ -138,7 +181,9 @@ type Event struct {
 	// Output: what the event is billed, after the line item's spend goals.
 	Cost int64 `protobuf:"varint,27,opt,name=cost,proto3" json:"cost,omitempty"`
 	// Output, in `unbilled` only.
-	Budget        *Budget `protobuf:"bytes,28,opt,name=budget,proto3" json:"budget,omitempty"`
+	Budget *Budget `protobuf:"bytes,28,opt,name=budget,proto3" json:"budget,omitempty"`
+	// Output, for conversions: click, view or impression. Empty if no ad is credited.
+	Attribution   string `protobuf:"bytes,39,opt,name=attribution,proto3" json:"attribution,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -257,6 +302,76 @@ func (x *Event) GetUrl() string {
 	return ""
 }
 
+func (x *Event) GetReferrer() string {
+	if x != nil {
+		return x.Referrer
+	}
+	return ""
+}
+
+func (x *Event) GetUtm() *Utm {
+	if x != nil {
+		return x.Utm
+	}
+	return nil
+}
+
+func (x *Event) GetKv() []string {
+	if x != nil {
+		return x.Kv
+	}
+	return nil
+}
+
+func (x *Event) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Event) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Event) GetValue() int64 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
+
+func (x *Event) GetOrder() string {
+	if x != nil {
+		return x.Order
+	}
+	return ""
+}
+
+func (x *Event) GetAccount() string {
+	if x != nil {
+		return x.Account
+	}
+	return ""
+}
+
+func (x *Event) GetCarried() []byte {
+	if x != nil {
+		return x.Carried
+	}
+	return nil
+}
+
+func (x *Event) GetAnonymous() bool {
+	if x != nil {
+		return x.Anonymous
+	}
+	return false
+}
+
 func (x *Event) GetDecision() string {
 	if x != nil {
 		return x.Decision
@@ -369,6 +484,143 @@ func (x *Event) GetBudget() *Budget {
 	return nil
 }
 
+func (x *Event) GetAttribution() string {
+	if x != nil {
+		return x.Attribution
+	}
+	return ""
+}
+
+// The utm_ parameters of a URL.
+type Utm struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Source        string                 `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	Medium        string                 `protobuf:"bytes,2,opt,name=medium,proto3" json:"medium,omitempty"`
+	Campaign      string                 `protobuf:"bytes,3,opt,name=campaign,proto3" json:"campaign,omitempty"`
+	Term          string                 `protobuf:"bytes,4,opt,name=term,proto3" json:"term,omitempty"`
+	Content       string                 `protobuf:"bytes,5,opt,name=content,proto3" json:"content,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Utm) Reset() {
+	*x = Utm{}
+	mi := &file_adloom_v1_events_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Utm) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Utm) ProtoMessage() {}
+
+func (x *Utm) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_events_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Utm.ProtoReflect.Descriptor instead.
+func (*Utm) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_events_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Utm) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *Utm) GetMedium() string {
+	if x != nil {
+		return x.Medium
+	}
+	return ""
+}
+
+func (x *Utm) GetCampaign() string {
+	if x != nil {
+		return x.Campaign
+	}
+	return ""
+}
+
+func (x *Utm) GetTerm() string {
+	if x != nil {
+		return x.Term
+	}
+	return ""
+}
+
+func (x *Utm) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
+// Whoever keeps data about this visitor must now delete it.
+type Erasure struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Visitor       string                 `protobuf:"bytes,1,opt,name=visitor,proto3" json:"visitor,omitempty"`
+	TimeMs        int64                  `protobuf:"varint,2,opt,name=time_ms,json=timeMs,proto3" json:"time_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Erasure) Reset() {
+	*x = Erasure{}
+	mi := &file_adloom_v1_events_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Erasure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Erasure) ProtoMessage() {}
+
+func (x *Erasure) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_events_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Erasure.ProtoReflect.Descriptor instead.
+func (*Erasure) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_events_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Erasure) GetVisitor() string {
+	if x != nil {
+		return x.Visitor
+	}
+	return ""
+}
+
+func (x *Erasure) GetTimeMs() int64 {
+	if x != nil {
+		return x.TimeMs
+	}
+	return 0
+}
+
 // The spend goals in force for an event. Zero means none.
 type Budget struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -384,7 +636,7 @@ type Budget struct {
 
 func (x *Budget) Reset() {
 	*x = Budget{}
-	mi := &file_adloom_v1_events_proto_msgTypes[1]
+	mi := &file_adloom_v1_events_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -396,7 +648,7 @@ func (x *Budget) String() string {
 func (*Budget) ProtoMessage() {}
 
 func (x *Budget) ProtoReflect() protoreflect.Message {
-	mi := &file_adloom_v1_events_proto_msgTypes[1]
+	mi := &file_adloom_v1_events_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -409,7 +661,7 @@ func (x *Budget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Budget.ProtoReflect.Descriptor instead.
 func (*Budget) Descriptor() ([]byte, []int) {
-	return file_adloom_v1_events_proto_rawDescGZIP(), []int{1}
+	return file_adloom_v1_events_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Budget) GetLifetime() int64 {
@@ -460,7 +712,7 @@ type Invalid struct {
 
 func (x *Invalid) Reset() {
 	*x = Invalid{}
-	mi := &file_adloom_v1_events_proto_msgTypes[2]
+	mi := &file_adloom_v1_events_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +724,7 @@ func (x *Invalid) String() string {
 func (*Invalid) ProtoMessage() {}
 
 func (x *Invalid) ProtoReflect() protoreflect.Message {
-	mi := &file_adloom_v1_events_proto_msgTypes[2]
+	mi := &file_adloom_v1_events_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -485,7 +737,7 @@ func (x *Invalid) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invalid.ProtoReflect.Descriptor instead.
 func (*Invalid) Descriptor() ([]byte, []int) {
-	return file_adloom_v1_events_proto_rawDescGZIP(), []int{2}
+	return file_adloom_v1_events_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Invalid) GetTimeMs() int64 {
@@ -556,7 +808,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_adloom_v1_events_proto_msgTypes[3]
+	mi := &file_adloom_v1_events_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -568,7 +820,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_adloom_v1_events_proto_msgTypes[3]
+	mi := &file_adloom_v1_events_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -581,7 +833,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_adloom_v1_events_proto_rawDescGZIP(), []int{3}
+	return file_adloom_v1_events_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Decision) GetDecision() string {
@@ -651,7 +903,7 @@ var File_adloom_v1_events_proto protoreflect.FileDescriptor
 
 const file_adloom_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x16adloom/v1/events.proto\x12\tadloom.v1\x1a\x17adloom/v1/catalog.proto\"\x8b\x06\n" +
+	"\x16adloom/v1/events.proto\x12\tadloom.v1\x1a\x17adloom/v1/catalog.proto\"\xa1\b\n" +
 	"\x05Event\x12(\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x14.adloom.v1.EventTypeR\x04type\x12\x18\n" +
 	"\avisitor\x18\x02 \x01(\tR\avisitor\x12\x0e\n" +
@@ -667,6 +919,16 @@ const file_adloom_v1_events_proto_rawDesc = "" +
 	" \x03(\tR\x05leave\x12\x1b\n" +
 	"\texpires_s\x18\v \x01(\x03R\bexpiresS\x12\x10\n" +
 	"\x03url\x18\f \x01(\tR\x03url\x12\x1a\n" +
+	"\breferrer\x18\x1d \x01(\tR\breferrer\x12 \n" +
+	"\x03utm\x18\x1e \x01(\v2\x0e.adloom.v1.UtmR\x03utm\x12\x0e\n" +
+	"\x02kv\x18\x1f \x03(\tR\x02kv\x12\x12\n" +
+	"\x04name\x18  \x01(\tR\x04name\x12\x12\n" +
+	"\x04text\x18! \x01(\tR\x04text\x12\x14\n" +
+	"\x05value\x18\" \x01(\x03R\x05value\x12\x14\n" +
+	"\x05order\x18# \x01(\tR\x05order\x12\x18\n" +
+	"\aaccount\x18$ \x01(\tR\aaccount\x12\x18\n" +
+	"\acarried\x18% \x01(\fR\acarried\x12\x1c\n" +
+	"\tanonymous\x18& \x01(\bR\tanonymous\x12\x1a\n" +
 	"\bdecision\x18\r \x01(\tR\bdecision\x12\x0e\n" +
 	"\x02ad\x18\x0e \x01(\tR\x02ad\x12\x12\n" +
 	"\x04zone\x18\x0f \x01(\tR\x04zone\x12\x1d\n" +
@@ -685,7 +947,17 @@ const file_adloom_v1_events_proto_rawDesc = "" +
 	"\rimpression_ms\x18\x19 \x01(\x03R\fimpressionMs\x12\x18\n" +
 	"\aimplied\x18\x1a \x01(\bR\aimplied\x12\x12\n" +
 	"\x04cost\x18\x1b \x01(\x03R\x04cost\x12)\n" +
-	"\x06budget\x18\x1c \x01(\v2\x11.adloom.v1.BudgetR\x06budget\"f\n" +
+	"\x06budget\x18\x1c \x01(\v2\x11.adloom.v1.BudgetR\x06budget\x12 \n" +
+	"\vattribution\x18' \x01(\tR\vattribution\"\x7f\n" +
+	"\x03Utm\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
+	"\x06medium\x18\x02 \x01(\tR\x06medium\x12\x1a\n" +
+	"\bcampaign\x18\x03 \x01(\tR\bcampaign\x12\x12\n" +
+	"\x04term\x18\x04 \x01(\tR\x04term\x12\x18\n" +
+	"\acontent\x18\x05 \x01(\tR\acontent\"<\n" +
+	"\aErasure\x12\x18\n" +
+	"\avisitor\x18\x01 \x01(\tR\avisitor\x12\x17\n" +
+	"\atime_ms\x18\x02 \x01(\x03R\x06timeMs\"f\n" +
 	"\x06Budget\x12\x1a\n" +
 	"\blifetime\x18\x01 \x01(\x03R\blifetime\x12\x14\n" +
 	"\x05daily\x18\x02 \x01(\x03R\x05daily\x12\x10\n" +
@@ -708,7 +980,7 @@ const file_adloom_v1_events_proto_rawDesc = "" +
 	"\tline_item\x18\x06 \x01(\tR\blineItem\x12\x0e\n" +
 	"\x02ad\x18\a \x01(\tR\x02ad\x12\x18\n" +
 	"\acountry\x18\b \x01(\tR\acountry\x12\x16\n" +
-	"\x06device\x18\t \x01(\tR\x06device*\xb7\x01\n" +
+	"\x06device\x18\t \x01(\tR\x06device*\xbb\x02\n" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10EVENT_TYPE_PIXEL\x10\x01\x12\x17\n" +
@@ -716,7 +988,14 @@ const file_adloom_v1_events_proto_rawDesc = "" +
 	"\x15EVENT_TYPE_IMPRESSION\x10\x03\x12\x13\n" +
 	"\x0fEVENT_TYPE_VIEW\x10\x04\x12\x14\n" +
 	"\x10EVENT_TYPE_CLICK\x10\x05\x12\x19\n" +
-	"\x15EVENT_TYPE_CONVERSION\x10\x06B&P\x01Z\"github.com/adloom/adloom/topics/pbb\x06proto3"
+	"\x15EVENT_TYPE_CONVERSION\x10\x06\x12\x13\n" +
+	"\x0fEVENT_TYPE_DATA\x10\a\x12\x13\n" +
+	"\x0fEVENT_TYPE_READ\x10\b\x12\x16\n" +
+	"\x12EVENT_TYPE_SIGN_IN\x10\t\x12\x14\n" +
+	"\x10EVENT_TYPE_ERASE\x10\n" +
+	"\x12\x14\n" +
+	"\x10EVENT_TYPE_MERGE\x10\v\x12\x14\n" +
+	"\x10EVENT_TYPE_ORDER\x10\fB&P\x01Z\"github.com/adloom/adloom/topics/pbb\x06proto3"
 
 var (
 	file_adloom_v1_events_proto_rawDescOnce sync.Once
@@ -731,26 +1010,29 @@ func file_adloom_v1_events_proto_rawDescGZIP() []byte {
 }
 
 var file_adloom_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_adloom_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_adloom_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_adloom_v1_events_proto_goTypes = []any{
 	(EventType)(0),   // 0: adloom.v1.EventType
 	(*Event)(nil),    // 1: adloom.v1.Event
-	(*Budget)(nil),   // 2: adloom.v1.Budget
-	(*Invalid)(nil),  // 3: adloom.v1.Invalid
-	(*Decision)(nil), // 4: adloom.v1.Decision
-	(*Price)(nil),    // 5: adloom.v1.Price
+	(*Utm)(nil),      // 2: adloom.v1.Utm
+	(*Erasure)(nil),  // 3: adloom.v1.Erasure
+	(*Budget)(nil),   // 4: adloom.v1.Budget
+	(*Invalid)(nil),  // 5: adloom.v1.Invalid
+	(*Decision)(nil), // 6: adloom.v1.Decision
+	(*Price)(nil),    // 7: adloom.v1.Price
 }
 var file_adloom_v1_events_proto_depIdxs = []int32{
 	0, // 0: adloom.v1.Event.type:type_name -> adloom.v1.EventType
-	5, // 1: adloom.v1.Event.price:type_name -> adloom.v1.Price
-	2, // 2: adloom.v1.Event.budget:type_name -> adloom.v1.Budget
-	0, // 3: adloom.v1.Invalid.type:type_name -> adloom.v1.EventType
-	1, // 4: adloom.v1.Invalid.event:type_name -> adloom.v1.Event
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	2, // 1: adloom.v1.Event.utm:type_name -> adloom.v1.Utm
+	7, // 2: adloom.v1.Event.price:type_name -> adloom.v1.Price
+	4, // 3: adloom.v1.Event.budget:type_name -> adloom.v1.Budget
+	0, // 4: adloom.v1.Invalid.type:type_name -> adloom.v1.EventType
+	1, // 5: adloom.v1.Invalid.event:type_name -> adloom.v1.Event
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_adloom_v1_events_proto_init() }
@@ -765,7 +1047,7 @@ func file_adloom_v1_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_adloom_v1_events_proto_rawDesc), len(file_adloom_v1_events_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   4,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -29,7 +29,9 @@ type IndexRecord struct {
 	//	*IndexRecord_Item
 	//	*IndexRecord_Chunk
 	//	*IndexRecord_Resource
-	Record        isIndexRecord_Record `protobuf_oneof:"record"`
+	Record isIndexRecord_Record `protobuf_oneof:"record"`
+	// With a segment: the catalog revision in which its rule was made.
+	RuleRevision  uint64 `protobuf:"varint,4,opt,name=rule_revision,json=ruleRevision,proto3" json:"rule_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -96,6 +98,13 @@ func (x *IndexRecord) GetResource() *Catalog {
 		}
 	}
 	return nil
+}
+
+func (x *IndexRecord) GetRuleRevision() uint64 {
+	if x != nil {
+		return x.RuleRevision
+	}
+	return 0
 }
 
 type isIndexRecord_Record interface {
@@ -659,11 +668,12 @@ var File_adloom_v1_index_proto protoreflect.FileDescriptor
 
 const file_adloom_v1_index_proto_rawDesc = "" +
 	"\n" +
-	"\x15adloom/v1/index.proto\x12\tadloom.v1\x1a\x17adloom/v1/catalog.proto\"\xa3\x01\n" +
+	"\x15adloom/v1/index.proto\x12\tadloom.v1\x1a\x17adloom/v1/catalog.proto\"\xc8\x01\n" +
 	"\vIndexRecord\x12*\n" +
 	"\x04item\x18\x01 \x01(\v2\x14.adloom.v1.IndexItemH\x00R\x04item\x12,\n" +
 	"\x05chunk\x18\x02 \x01(\v2\x14.adloom.v1.ZoneChunkH\x00R\x05chunk\x120\n" +
-	"\bresource\x18\x03 \x01(\v2\x12.adloom.v1.CatalogH\x00R\bresourceB\b\n" +
+	"\bresource\x18\x03 \x01(\v2\x12.adloom.v1.CatalogH\x00R\bresource\x12#\n" +
+	"\rrule_revision\x18\x04 \x01(\x04R\fruleRevisionB\b\n" +
 	"\x06record\"\x88\x02\n" +
 	"\tIndexItem\x120\n" +
 	"\tline_item\x18\x01 \x01(\v2\x13.adloom.v1.LineItemR\blineItem\x12\x1e\n" +

@@ -26,6 +26,7 @@ func (m *IndexRecord) CloneVT() *IndexRecord {
 		return (*IndexRecord)(nil)
 	}
 	r := new(IndexRecord)
+	r.RuleRevision = m.RuleRevision
 	if m.Record != nil {
 		r.Record = m.Record.(interface{ CloneVT() isIndexRecord_Record }).CloneVT()
 	}
@@ -288,6 +289,9 @@ func (this *IndexRecord) EqualVT(that *IndexRecord) bool {
 		}).EqualVT(that.Record) {
 			return false
 		}
+	}
+	if this.RuleRevision != that.RuleRevision {
+		return false
 	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
@@ -680,6 +684,11 @@ func (m *IndexRecord) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 			return 0, err
 		}
 		i -= size
+	}
+	if m.RuleRevision != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.RuleRevision))
+		i--
+		dAtA[i] = 0x20
 	}
 	return len(dAtA) - i, nil
 }
@@ -1217,6 +1226,9 @@ func (m *IndexRecord) SizeVT() (n int) {
 	if vtmsg, ok := m.Record.(interface{ SizeVT() int }); ok {
 		n += vtmsg.SizeVT()
 	}
+	if m.RuleRevision != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.RuleRevision))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -1599,6 +1611,25 @@ func (m *IndexRecord) UnmarshalVT(dAtA []byte) error {
 				m.Record = &IndexRecord_Resource{Resource: v}
 			}
 			iNdEx = postIndex
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field RuleRevision", wireType)
+			}
+			m.RuleRevision = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.RuleRevision |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -2966,6 +2997,25 @@ func (m *IndexRecord) UnmarshalVTUnsafe(dAtA []byte) error {
 				m.Record = &IndexRecord_Resource{Resource: v}
 			}
 			iNdEx = postIndex
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field RuleRevision", wireType)
+			}
+			m.RuleRevision = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.RuleRevision |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -43,7 +43,28 @@ type Profile struct {
 	// The latest `until_ms` of an exposure that has left the window.
 	ForgottenMs int64 `protobuf:"varint,9,opt,name=forgotten_ms,json=forgottenMs,proto3" json:"forgotten_ms,omitempty"`
 	// Hashes of the latest event ids, oldest first.
-	EventIds      []uint64 `protobuf:"fixed64,10,rep,packed,name=event_ids,json=eventIds,proto3" json:"event_ids,omitempty"`
+	EventIds []uint64 `protobuf:"fixed64,10,rep,packed,name=event_ids,json=eventIds,proto3" json:"event_ids,omitempty"`
+	// The memberships that rules have made, sorted by segment.
+	Derived []*Membership `protobuf:"bytes,11,rep,name=derived,proto3" json:"derived,omitempty"`
+	// It has had a membership, and so a row in the warehouse.
+	Joined bool `protobuf:"varint,12,opt,name=joined,proto3" json:"joined,omitempty"`
+	// What the rules' tests have counted, sorted by test.
+	Tallies []*Tally `protobuf:"bytes,13,rep,name=tallies,proto3" json:"tallies,omitempty"`
+	// The catalog revision of the last change to any rule, as of the last event.
+	RulesRevision uint64    `protobuf:"varint,14,opt,name=rules_revision,json=rulesRevision,proto3" json:"rules_revision,omitempty"`
+	Activity      *Activity `protobuf:"bytes,15,opt,name=activity,proto3" json:"activity,omitempty"`
+	// Session data, sorted by name.
+	Data []*Datum `protobuf:"bytes,16,rep,name=data,proto3" json:"data,omitempty"`
+	// The ids of the notifications that were read.
+	Read *Bloom `protobuf:"bytes,17,opt,name=read,proto3" json:"read,omitempty"`
+	// Each advertiser's last click, view and impression, for crediting conversions.
+	Touches []*Exposure `protobuf:"bytes,18,rep,name=touches,proto3" json:"touches,omitempty"`
+	// The anonymous visitors that were merged into this one, who are erased with it.
+	FormerIds []string `protobuf:"bytes,19,rep,name=former_ids,json=formerIds,proto3" json:"former_ids,omitempty"`
+	// When the visitor was erased. Such a profile only de-duplicates, and its key is a hash of the id.
+	ErasedMs int64 `protobuf:"varint,20,opt,name=erased_ms,json=erasedMs,proto3" json:"erased_ms,omitempty"`
+	// When an event last arrived that was older than the latest session.
+	LateMs        int64 `protobuf:"varint,21,opt,name=late_ms,json=lateMs,proto3" json:"late_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -148,19 +169,426 @@ func (x *Profile) GetEventIds() []uint64 {
 	return nil
 }
 
+func (x *Profile) GetDerived() []*Membership {
+	if x != nil {
+		return x.Derived
+	}
+	return nil
+}
+
+func (x *Profile) GetJoined() bool {
+	if x != nil {
+		return x.Joined
+	}
+	return false
+}
+
+func (x *Profile) GetTallies() []*Tally {
+	if x != nil {
+		return x.Tallies
+	}
+	return nil
+}
+
+func (x *Profile) GetRulesRevision() uint64 {
+	if x != nil {
+		return x.RulesRevision
+	}
+	return 0
+}
+
+func (x *Profile) GetActivity() *Activity {
+	if x != nil {
+		return x.Activity
+	}
+	return nil
+}
+
+func (x *Profile) GetData() []*Datum {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Profile) GetRead() *Bloom {
+	if x != nil {
+		return x.Read
+	}
+	return nil
+}
+
+func (x *Profile) GetTouches() []*Exposure {
+	if x != nil {
+		return x.Touches
+	}
+	return nil
+}
+
+func (x *Profile) GetFormerIds() []string {
+	if x != nil {
+		return x.FormerIds
+	}
+	return nil
+}
+
+func (x *Profile) GetErasedMs() int64 {
+	if x != nil {
+		return x.ErasedMs
+	}
+	return 0
+}
+
+func (x *Profile) GetLateMs() int64 {
+	if x != nil {
+		return x.LateMs
+	}
+	return 0
+}
+
+// What a visitor has done, as counters and sketches.
+type Activity struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	FirstMs   int64                  `protobuf:"varint,1,opt,name=first_ms,json=firstMs,proto3" json:"first_ms,omitempty"`
+	LastMs    int64                  `protobuf:"varint,2,opt,name=last_ms,json=lastMs,proto3" json:"last_ms,omitempty"`
+	Pageviews uint64                 `protobuf:"varint,3,opt,name=pageviews,proto3" json:"pageviews,omitempty"`
+	// A HyperLogLog sketch of the pages.
+	Pages []byte `protobuf:"bytes,4,opt,name=pages,proto3" json:"pages,omitempty"`
+	// The pages seen lately, in filters from oldest to newest.
+	Seen          []*Bloom  `protobuf:"bytes,5,rep,name=seen,proto3" json:"seen,omitempty"`
+	Minutes       *Calendar `protobuf:"bytes,6,opt,name=minutes,proto3" json:"minutes,omitempty"`
+	Days          *Calendar `protobuf:"bytes,7,opt,name=days,proto3" json:"days,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Activity) Reset() {
+	*x = Activity{}
+	mi := &file_adloom_v1_profile_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Activity) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Activity) ProtoMessage() {}
+
+func (x *Activity) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_profile_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Activity.ProtoReflect.Descriptor instead.
+func (*Activity) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Activity) GetFirstMs() int64 {
+	if x != nil {
+		return x.FirstMs
+	}
+	return 0
+}
+
+func (x *Activity) GetLastMs() int64 {
+	if x != nil {
+		return x.LastMs
+	}
+	return 0
+}
+
+func (x *Activity) GetPageviews() uint64 {
+	if x != nil {
+		return x.Pageviews
+	}
+	return 0
+}
+
+func (x *Activity) GetPages() []byte {
+	if x != nil {
+		return x.Pages
+	}
+	return nil
+}
+
+func (x *Activity) GetSeen() []*Bloom {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
+}
+
+func (x *Activity) GetMinutes() *Calendar {
+	if x != nil {
+		return x.Minutes
+	}
+	return nil
+}
+
+func (x *Activity) GetDays() *Calendar {
+	if x != nil {
+		return x.Days
+	}
+	return nil
+}
+
+// A Bloom filter.
+type Bloom struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Words         []uint64               `protobuf:"fixed64,1,rep,packed,name=words,proto3" json:"words,omitempty"`
+	Count         uint32                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Bloom) Reset() {
+	*x = Bloom{}
+	mi := &file_adloom_v1_profile_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Bloom) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Bloom) ProtoMessage() {}
+
+func (x *Bloom) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_profile_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Bloom.ProtoReflect.Descriptor instead.
+func (*Bloom) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Bloom) GetWords() []uint64 {
+	if x != nil {
+		return x.Words
+	}
+	return nil
+}
+
+func (x *Bloom) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+// One bit for each minute or UTC day.
+type Calendar struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The latest one with activity, counted from 1970.
+	Latest int64 `protobuf:"varint,1,opt,name=latest,proto3" json:"latest,omitempty"`
+	// A big-endian number whose bit i stands for `latest` minus i.
+	Bits          []byte `protobuf:"bytes,2,opt,name=bits,proto3" json:"bits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Calendar) Reset() {
+	*x = Calendar{}
+	mi := &file_adloom_v1_profile_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Calendar) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Calendar) ProtoMessage() {}
+
+func (x *Calendar) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_profile_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Calendar.ProtoReflect.Descriptor instead.
+func (*Calendar) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Calendar) GetLatest() int64 {
+	if x != nil {
+		return x.Latest
+	}
+	return 0
+}
+
+func (x *Calendar) GetBits() []byte {
+	if x != nil {
+		return x.Bits
+	}
+	return nil
+}
+
+// A named value of session data.
+type Datum struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Value string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	// Zero: until the profile lapses.
+	UntilMs       int64 `protobuf:"varint,3,opt,name=until_ms,json=untilMs,proto3" json:"until_ms,omitempty"`
+	ChangedMs     int64 `protobuf:"varint,4,opt,name=changed_ms,json=changedMs,proto3" json:"changed_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Datum) Reset() {
+	*x = Datum{}
+	mi := &file_adloom_v1_profile_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Datum) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Datum) ProtoMessage() {}
+
+func (x *Datum) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_profile_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Datum.ProtoReflect.Descriptor instead.
+func (*Datum) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Datum) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Datum) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
+func (x *Datum) GetUntilMs() int64 {
+	if x != nil {
+		return x.UntilMs
+	}
+	return 0
+}
+
+func (x *Datum) GetChangedMs() int64 {
+	if x != nil {
+		return x.ChangedMs
+	}
+	return 0
+}
+
+// The latest events that passed one test of a rule.
+type Tally struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A hash of the segment, the rule's revision and the test's place in it.
+	Test uint64 `protobuf:"fixed64,1,opt,name=test,proto3" json:"test,omitempty"`
+	// Oldest first.
+	TimesMs       []int64 `protobuf:"varint,2,rep,packed,name=times_ms,json=timesMs,proto3" json:"times_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tally) Reset() {
+	*x = Tally{}
+	mi := &file_adloom_v1_profile_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tally) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tally) ProtoMessage() {}
+
+func (x *Tally) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_profile_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tally.ProtoReflect.Descriptor instead.
+func (*Tally) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Tally) GetTest() uint64 {
+	if x != nil {
+		return x.Test
+	}
+	return 0
+}
+
+func (x *Tally) GetTimesMs() []int64 {
+	if x != nil {
+		return x.TimesMs
+	}
+	return nil
+}
+
 // The fields of a Profile that an ad decision reads. It decodes from a Profile's bytes.
 type ServingProfile struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	LapsesMs      int64                  `protobuf:"varint,1,opt,name=lapses_ms,json=lapsesMs,proto3" json:"lapses_ms,omitempty"`
 	Memberships   []*Membership          `protobuf:"bytes,2,rep,name=memberships,proto3" json:"memberships,omitempty"`
 	CapUses       []*CapUse              `protobuf:"bytes,3,rep,name=cap_uses,json=capUses,proto3" json:"cap_uses,omitempty"`
+	Derived       []*Membership          `protobuf:"bytes,11,rep,name=derived,proto3" json:"derived,omitempty"`
+	Joined        bool                   `protobuf:"varint,12,opt,name=joined,proto3" json:"joined,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ServingProfile) Reset() {
 	*x = ServingProfile{}
-	mi := &file_adloom_v1_profile_proto_msgTypes[1]
+	mi := &file_adloom_v1_profile_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -172,7 +600,7 @@ func (x *ServingProfile) String() string {
 func (*ServingProfile) ProtoMessage() {}
 
 func (x *ServingProfile) ProtoReflect() protoreflect.Message {
-	mi := &file_adloom_v1_profile_proto_msgTypes[1]
+	mi := &file_adloom_v1_profile_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -185,7 +613,7 @@ func (x *ServingProfile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServingProfile.ProtoReflect.Descriptor instead.
 func (*ServingProfile) Descriptor() ([]byte, []int) {
-	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{1}
+	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ServingProfile) GetLapsesMs() int64 {
@@ -209,6 +637,20 @@ func (x *ServingProfile) GetCapUses() []*CapUse {
 	return nil
 }
 
+func (x *ServingProfile) GetDerived() []*Membership {
+	if x != nil {
+		return x.Derived
+	}
+	return nil
+}
+
+func (x *ServingProfile) GetJoined() bool {
+	if x != nil {
+		return x.Joined
+	}
+	return false
+}
+
 // A visitor is in the segment during [since_ms, until_ms).
 type Membership struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -217,14 +659,18 @@ type Membership struct {
 	// Zero: until the profile lapses.
 	UntilMs int64 `protobuf:"varint,3,opt,name=until_ms,json=untilMs,proto3" json:"until_ms,omitempty"`
 	// The time of the event that last changed it. Older events do not.
-	ChangedMs     int64 `protobuf:"varint,4,opt,name=changed_ms,json=changedMs,proto3" json:"changed_ms,omitempty"`
+	ChangedMs int64 `protobuf:"varint,4,opt,name=changed_ms,json=changedMs,proto3" json:"changed_ms,omitempty"`
+	// The catalog revision of the rule that made it, or zero. It holds only while that is the segment's rule.
+	Rule uint64 `protobuf:"varint,5,opt,name=rule,proto3" json:"rule,omitempty"`
+	// Further intervals, as pairs of since and until, which a rule with `not` or `inactive` can make.
+	LaterMs       []int64 `protobuf:"varint,6,rep,packed,name=later_ms,json=laterMs,proto3" json:"later_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Membership) Reset() {
 	*x = Membership{}
-	mi := &file_adloom_v1_profile_proto_msgTypes[2]
+	mi := &file_adloom_v1_profile_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -236,7 +682,7 @@ func (x *Membership) String() string {
 func (*Membership) ProtoMessage() {}
 
 func (x *Membership) ProtoReflect() protoreflect.Message {
-	mi := &file_adloom_v1_profile_proto_msgTypes[2]
+	mi := &file_adloom_v1_profile_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -249,7 +695,7 @@ func (x *Membership) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Membership.ProtoReflect.Descriptor instead.
 func (*Membership) Descriptor() ([]byte, []int) {
-	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{2}
+	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Membership) GetSegment() string {
@@ -280,6 +726,20 @@ func (x *Membership) GetChangedMs() int64 {
 	return 0
 }
 
+func (x *Membership) GetRule() uint64 {
+	if x != nil {
+		return x.Rule
+	}
+	return 0
+}
+
+func (x *Membership) GetLaterMs() []int64 {
+	if x != nil {
+		return x.LaterMs
+	}
+	return nil
+}
+
 // A membership's new interval. An expiry sends no record: compare `until_ms` with your clock.
 type MembershipChange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -291,7 +751,7 @@ type MembershipChange struct {
 
 func (x *MembershipChange) Reset() {
 	*x = MembershipChange{}
-	mi := &file_adloom_v1_profile_proto_msgTypes[3]
+	mi := &file_adloom_v1_profile_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -303,7 +763,7 @@ func (x *MembershipChange) String() string {
 func (*MembershipChange) ProtoMessage() {}
 
 func (x *MembershipChange) ProtoReflect() protoreflect.Message {
-	mi := &file_adloom_v1_profile_proto_msgTypes[3]
+	mi := &file_adloom_v1_profile_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -316,7 +776,7 @@ func (x *MembershipChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MembershipChange.ProtoReflect.Descriptor instead.
 func (*MembershipChange) Descriptor() ([]byte, []int) {
-	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{3}
+	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *MembershipChange) GetVisitor() string {
@@ -349,7 +809,7 @@ type CapUse struct {
 
 func (x *CapUse) Reset() {
 	*x = CapUse{}
-	mi := &file_adloom_v1_profile_proto_msgTypes[4]
+	mi := &file_adloom_v1_profile_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -361,7 +821,7 @@ func (x *CapUse) String() string {
 func (*CapUse) ProtoMessage() {}
 
 func (x *CapUse) ProtoReflect() protoreflect.Message {
-	mi := &file_adloom_v1_profile_proto_msgTypes[4]
+	mi := &file_adloom_v1_profile_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -374,7 +834,7 @@ func (x *CapUse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CapUse.ProtoReflect.Descriptor instead.
 func (*CapUse) Descriptor() ([]byte, []int) {
-	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{4}
+	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CapUse) GetScope() uint64 {
@@ -418,14 +878,23 @@ type Exposure struct {
 	// Index into the notes: the ad, zone, country and device, joined by commas.
 	Placement uint32 `protobuf:"varint,5,opt,name=placement,proto3" json:"placement,omitempty"`
 	// Index into the notes: the segments, joined by commas.
-	Audience      uint32 `protobuf:"varint,6,opt,name=audience,proto3" json:"audience,omitempty"`
+	Audience uint32 `protobuf:"varint,6,opt,name=audience,proto3" json:"audience,omitempty"`
+	// Touches: the decision id.
+	Id string `protobuf:"bytes,7,opt,name=id,proto3" json:"id,omitempty"`
+	// Touches: the type and time of the event.
+	Type   EventType `protobuf:"varint,8,opt,name=type,proto3,enum=adloom.v1.EventType" json:"type,omitempty"`
+	TimeMs int64     `protobuf:"varint,9,opt,name=time_ms,json=timeMs,proto3" json:"time_ms,omitempty"`
+	// Touches: a hash of the advertiser's id.
+	Advertiser uint64 `protobuf:"fixed64,10,opt,name=advertiser,proto3" json:"advertiser,omitempty"`
+	// Touches: the price of a conversion.
+	Cpa           int64 `protobuf:"varint,11,opt,name=cpa,proto3" json:"cpa,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Exposure) Reset() {
 	*x = Exposure{}
-	mi := &file_adloom_v1_profile_proto_msgTypes[5]
+	mi := &file_adloom_v1_profile_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -437,7 +906,7 @@ func (x *Exposure) String() string {
 func (*Exposure) ProtoMessage() {}
 
 func (x *Exposure) ProtoReflect() protoreflect.Message {
-	mi := &file_adloom_v1_profile_proto_msgTypes[5]
+	mi := &file_adloom_v1_profile_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -450,7 +919,7 @@ func (x *Exposure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exposure.ProtoReflect.Descriptor instead.
 func (*Exposure) Descriptor() ([]byte, []int) {
-	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{5}
+	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Exposure) GetDecision() uint64 {
@@ -495,6 +964,41 @@ func (x *Exposure) GetAudience() uint32 {
 	return 0
 }
 
+func (x *Exposure) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Exposure) GetType() EventType {
+	if x != nil {
+		return x.Type
+	}
+	return EventType_EVENT_TYPE_UNSPECIFIED
+}
+
+func (x *Exposure) GetTimeMs() int64 {
+	if x != nil {
+		return x.TimeMs
+	}
+	return 0
+}
+
+func (x *Exposure) GetAdvertiser() uint64 {
+	if x != nil {
+		return x.Advertiser
+	}
+	return 0
+}
+
+func (x *Exposure) GetCpa() int64 {
+	if x != nil {
+		return x.Cpa
+	}
+	return 0
+}
+
 // A run of a visitor's events with no gap of more than 30 minutes.
 // The latest record for a visitor and id replaces the earlier ones.
 type Session struct {
@@ -508,14 +1012,22 @@ type Session struct {
 	Clicks      uint32                 `protobuf:"varint,7,opt,name=clicks,proto3" json:"clicks,omitempty"`
 	Conversions uint32                 `protobuf:"varint,8,opt,name=conversions,proto3" json:"conversions,omitempty"`
 	// A late event joined this session to another, which now holds its counts.
-	Merged        bool `protobuf:"varint,9,opt,name=merged,proto3" json:"merged,omitempty"`
+	Merged bool `protobuf:"varint,9,opt,name=merged,proto3" json:"merged,omitempty"`
+	// Of its first event.
+	Country string `protobuf:"bytes,10,opt,name=country,proto3" json:"country,omitempty"`
+	// Of its first event.
+	Device string `protobuf:"bytes,11,opt,name=device,proto3" json:"device,omitempty"`
+	// Its first page view.
+	Entry *Page `protobuf:"bytes,12,opt,name=entry,proto3" json:"entry,omitempty"`
+	// Its last page view. Absent if it has only one.
+	Exit          *Page `protobuf:"bytes,13,opt,name=exit,proto3" json:"exit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_adloom_v1_profile_proto_msgTypes[6]
+	mi := &file_adloom_v1_profile_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -527,7 +1039,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_adloom_v1_profile_proto_msgTypes[6]
+	mi := &file_adloom_v1_profile_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -540,7 +1052,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{6}
+	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Session) GetVisitor() string {
@@ -606,11 +1118,110 @@ func (x *Session) GetMerged() bool {
 	return false
 }
 
+func (x *Session) GetCountry() string {
+	if x != nil {
+		return x.Country
+	}
+	return ""
+}
+
+func (x *Session) GetDevice() string {
+	if x != nil {
+		return x.Device
+	}
+	return ""
+}
+
+func (x *Session) GetEntry() *Page {
+	if x != nil {
+		return x.Entry
+	}
+	return nil
+}
+
+func (x *Session) GetExit() *Page {
+	if x != nil {
+		return x.Exit
+	}
+	return nil
+}
+
+// A page view of a session.
+type Page struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	TimeMs int64                  `protobuf:"varint,1,opt,name=time_ms,json=timeMs,proto3" json:"time_ms,omitempty"`
+	Url    string                 `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	// Of an entry.
+	Referrer string `protobuf:"bytes,3,opt,name=referrer,proto3" json:"referrer,omitempty"`
+	// Of an entry.
+	Utm           *Utm `protobuf:"bytes,4,opt,name=utm,proto3" json:"utm,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Page) Reset() {
+	*x = Page{}
+	mi := &file_adloom_v1_profile_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Page) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Page) ProtoMessage() {}
+
+func (x *Page) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_profile_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Page.ProtoReflect.Descriptor instead.
+func (*Page) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_profile_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Page) GetTimeMs() int64 {
+	if x != nil {
+		return x.TimeMs
+	}
+	return 0
+}
+
+func (x *Page) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Page) GetReferrer() string {
+	if x != nil {
+		return x.Referrer
+	}
+	return ""
+}
+
+func (x *Page) GetUtm() *Utm {
+	if x != nil {
+		return x.Utm
+	}
+	return nil
+}
+
 var File_adloom_v1_profile_proto protoreflect.FileDescriptor
 
 const file_adloom_v1_profile_proto_rawDesc = "" +
 	"\n" +
-	"\x17adloom/v1/profile.proto\x12\tadloom.v1\"\x93\x03\n" +
+	"\x17adloom/v1/profile.proto\x12\tadloom.v1\x1a\x16adloom/v1/events.proto\"\xb0\x06\n" +
 	"\aProfile\x12\x1b\n" +
 	"\tlapses_ms\x18\x01 \x01(\x03R\blapsesMs\x127\n" +
 	"\vmemberships\x18\x02 \x03(\v2\x15.adloom.v1.MembershipR\vmemberships\x12,\n" +
@@ -622,18 +1233,57 @@ const file_adloom_v1_profile_proto_rawDesc = "" +
 	"\x05notes\x18\b \x03(\tR\x05notes\x12!\n" +
 	"\fforgotten_ms\x18\t \x01(\x03R\vforgottenMs\x12\x1b\n" +
 	"\tevent_ids\x18\n" +
-	" \x03(\x06R\beventIds\"\x94\x01\n" +
+	" \x03(\x06R\beventIds\x12/\n" +
+	"\aderived\x18\v \x03(\v2\x15.adloom.v1.MembershipR\aderived\x12\x16\n" +
+	"\x06joined\x18\f \x01(\bR\x06joined\x12*\n" +
+	"\atallies\x18\r \x03(\v2\x10.adloom.v1.TallyR\atallies\x12%\n" +
+	"\x0erules_revision\x18\x0e \x01(\x04R\rrulesRevision\x12/\n" +
+	"\bactivity\x18\x0f \x01(\v2\x13.adloom.v1.ActivityR\bactivity\x12$\n" +
+	"\x04data\x18\x10 \x03(\v2\x10.adloom.v1.DatumR\x04data\x12$\n" +
+	"\x04read\x18\x11 \x01(\v2\x10.adloom.v1.BloomR\x04read\x12-\n" +
+	"\atouches\x18\x12 \x03(\v2\x13.adloom.v1.ExposureR\atouches\x12\x1d\n" +
+	"\n" +
+	"former_ids\x18\x13 \x03(\tR\tformerIds\x12\x1b\n" +
+	"\terased_ms\x18\x14 \x01(\x03R\berasedMs\x12\x17\n" +
+	"\alate_ms\x18\x15 \x01(\x03R\x06lateMs\"\xf0\x01\n" +
+	"\bActivity\x12\x19\n" +
+	"\bfirst_ms\x18\x01 \x01(\x03R\afirstMs\x12\x17\n" +
+	"\alast_ms\x18\x02 \x01(\x03R\x06lastMs\x12\x1c\n" +
+	"\tpageviews\x18\x03 \x01(\x04R\tpageviews\x12\x14\n" +
+	"\x05pages\x18\x04 \x01(\fR\x05pages\x12$\n" +
+	"\x04seen\x18\x05 \x03(\v2\x10.adloom.v1.BloomR\x04seen\x12-\n" +
+	"\aminutes\x18\x06 \x01(\v2\x13.adloom.v1.CalendarR\aminutes\x12'\n" +
+	"\x04days\x18\a \x01(\v2\x13.adloom.v1.CalendarR\x04days\"3\n" +
+	"\x05Bloom\x12\x14\n" +
+	"\x05words\x18\x01 \x03(\x06R\x05words\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\rR\x05count\"6\n" +
+	"\bCalendar\x12\x16\n" +
+	"\x06latest\x18\x01 \x01(\x03R\x06latest\x12\x12\n" +
+	"\x04bits\x18\x02 \x01(\fR\x04bits\"k\n" +
+	"\x05Datum\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\x12\x19\n" +
+	"\buntil_ms\x18\x03 \x01(\x03R\auntilMs\x12\x1d\n" +
+	"\n" +
+	"changed_ms\x18\x04 \x01(\x03R\tchangedMs\"6\n" +
+	"\x05Tally\x12\x12\n" +
+	"\x04test\x18\x01 \x01(\x06R\x04test\x12\x19\n" +
+	"\btimes_ms\x18\x02 \x03(\x03R\atimesMs\"\xdd\x01\n" +
 	"\x0eServingProfile\x12\x1b\n" +
 	"\tlapses_ms\x18\x01 \x01(\x03R\blapsesMs\x127\n" +
 	"\vmemberships\x18\x02 \x03(\v2\x15.adloom.v1.MembershipR\vmemberships\x12,\n" +
-	"\bcap_uses\x18\x03 \x03(\v2\x11.adloom.v1.CapUseR\acapUses\"{\n" +
+	"\bcap_uses\x18\x03 \x03(\v2\x11.adloom.v1.CapUseR\acapUses\x12/\n" +
+	"\aderived\x18\v \x03(\v2\x15.adloom.v1.MembershipR\aderived\x12\x16\n" +
+	"\x06joined\x18\f \x01(\bR\x06joined\"\xaa\x01\n" +
 	"\n" +
 	"Membership\x12\x18\n" +
 	"\asegment\x18\x01 \x01(\tR\asegment\x12\x19\n" +
 	"\bsince_ms\x18\x02 \x01(\x03R\asinceMs\x12\x19\n" +
 	"\buntil_ms\x18\x03 \x01(\x03R\auntilMs\x12\x1d\n" +
 	"\n" +
-	"changed_ms\x18\x04 \x01(\x03R\tchangedMs\"c\n" +
+	"changed_ms\x18\x04 \x01(\x03R\tchangedMs\x12\x12\n" +
+	"\x04rule\x18\x05 \x01(\x04R\x04rule\x12\x19\n" +
+	"\blater_ms\x18\x06 \x03(\x03R\alaterMs\"c\n" +
 	"\x10MembershipChange\x12\x18\n" +
 	"\avisitor\x18\x01 \x01(\tR\avisitor\x125\n" +
 	"\n" +
@@ -643,14 +1293,22 @@ const file_adloom_v1_profile_proto_rawDesc = "" +
 	"\x05scope\x18\x01 \x01(\x06R\x05scope\x12\x1a\n" +
 	"\bdecision\x18\x02 \x01(\x06R\bdecision\x12\x17\n" +
 	"\atime_ms\x18\x03 \x01(\x03R\x06timeMs\x12\x19\n" +
-	"\buntil_ms\x18\x04 \x01(\x03R\auntilMs\"\xba\x01\n" +
+	"\buntil_ms\x18\x04 \x01(\x03R\auntilMs\"\xbf\x02\n" +
 	"\bExposure\x12\x1a\n" +
 	"\bdecision\x18\x01 \x01(\x06R\bdecision\x12\x18\n" +
 	"\acounted\x18\x02 \x01(\rR\acounted\x12#\n" +
 	"\rimpression_ms\x18\x03 \x01(\x03R\fimpressionMs\x12\x19\n" +
 	"\buntil_ms\x18\x04 \x01(\x03R\auntilMs\x12\x1c\n" +
 	"\tplacement\x18\x05 \x01(\rR\tplacement\x12\x1a\n" +
-	"\baudience\x18\x06 \x01(\rR\baudience\"\xff\x01\n" +
+	"\baudience\x18\x06 \x01(\rR\baudience\x12\x0e\n" +
+	"\x02id\x18\a \x01(\tR\x02id\x12(\n" +
+	"\x04type\x18\b \x01(\x0e2\x14.adloom.v1.EventTypeR\x04type\x12\x17\n" +
+	"\atime_ms\x18\t \x01(\x03R\x06timeMs\x12\x1e\n" +
+	"\n" +
+	"advertiser\x18\n" +
+	" \x01(\x06R\n" +
+	"advertiser\x12\x10\n" +
+	"\x03cpa\x18\v \x01(\x03R\x03cpa\"\xfd\x02\n" +
 	"\aSession\x12\x18\n" +
 	"\avisitor\x18\x01 \x01(\tR\avisitor\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x1d\n" +
@@ -661,7 +1319,17 @@ const file_adloom_v1_profile_proto_rawDesc = "" +
 	"\vimpressions\x18\x06 \x01(\rR\vimpressions\x12\x16\n" +
 	"\x06clicks\x18\a \x01(\rR\x06clicks\x12 \n" +
 	"\vconversions\x18\b \x01(\rR\vconversions\x12\x16\n" +
-	"\x06merged\x18\t \x01(\bR\x06mergedB&P\x01Z\"github.com/adloom/adloom/topics/pbb\x06proto3"
+	"\x06merged\x18\t \x01(\bR\x06merged\x12\x18\n" +
+	"\acountry\x18\n" +
+	" \x01(\tR\acountry\x12\x16\n" +
+	"\x06device\x18\v \x01(\tR\x06device\x12%\n" +
+	"\x05entry\x18\f \x01(\v2\x0f.adloom.v1.PageR\x05entry\x12#\n" +
+	"\x04exit\x18\r \x01(\v2\x0f.adloom.v1.PageR\x04exit\"o\n" +
+	"\x04Page\x12\x17\n" +
+	"\atime_ms\x18\x01 \x01(\x03R\x06timeMs\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\x12\x1a\n" +
+	"\breferrer\x18\x03 \x01(\tR\breferrer\x12 \n" +
+	"\x03utm\x18\x04 \x01(\v2\x0e.adloom.v1.UtmR\x03utmB&P\x01Z\"github.com/adloom/adloom/topics/pbb\x06proto3"
 
 var (
 	file_adloom_v1_profile_proto_rawDescOnce sync.Once
@@ -675,29 +1343,51 @@ func file_adloom_v1_profile_proto_rawDescGZIP() []byte {
 	return file_adloom_v1_profile_proto_rawDescData
 }
 
-var file_adloom_v1_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_adloom_v1_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_adloom_v1_profile_proto_goTypes = []any{
 	(*Profile)(nil),          // 0: adloom.v1.Profile
-	(*ServingProfile)(nil),   // 1: adloom.v1.ServingProfile
-	(*Membership)(nil),       // 2: adloom.v1.Membership
-	(*MembershipChange)(nil), // 3: adloom.v1.MembershipChange
-	(*CapUse)(nil),           // 4: adloom.v1.CapUse
-	(*Exposure)(nil),         // 5: adloom.v1.Exposure
-	(*Session)(nil),          // 6: adloom.v1.Session
+	(*Activity)(nil),         // 1: adloom.v1.Activity
+	(*Bloom)(nil),            // 2: adloom.v1.Bloom
+	(*Calendar)(nil),         // 3: adloom.v1.Calendar
+	(*Datum)(nil),            // 4: adloom.v1.Datum
+	(*Tally)(nil),            // 5: adloom.v1.Tally
+	(*ServingProfile)(nil),   // 6: adloom.v1.ServingProfile
+	(*Membership)(nil),       // 7: adloom.v1.Membership
+	(*MembershipChange)(nil), // 8: adloom.v1.MembershipChange
+	(*CapUse)(nil),           // 9: adloom.v1.CapUse
+	(*Exposure)(nil),         // 10: adloom.v1.Exposure
+	(*Session)(nil),          // 11: adloom.v1.Session
+	(*Page)(nil),             // 12: adloom.v1.Page
+	(EventType)(0),           // 13: adloom.v1.EventType
+	(*Utm)(nil),              // 14: adloom.v1.Utm
 }
 var file_adloom_v1_profile_proto_depIdxs = []int32{
-	2, // 0: adloom.v1.Profile.memberships:type_name -> adloom.v1.Membership
-	4, // 1: adloom.v1.Profile.cap_uses:type_name -> adloom.v1.CapUse
-	6, // 2: adloom.v1.Profile.sessions:type_name -> adloom.v1.Session
-	5, // 3: adloom.v1.Profile.exposures:type_name -> adloom.v1.Exposure
-	2, // 4: adloom.v1.ServingProfile.memberships:type_name -> adloom.v1.Membership
-	4, // 5: adloom.v1.ServingProfile.cap_uses:type_name -> adloom.v1.CapUse
-	2, // 6: adloom.v1.MembershipChange.membership:type_name -> adloom.v1.Membership
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	7,  // 0: adloom.v1.Profile.memberships:type_name -> adloom.v1.Membership
+	9,  // 1: adloom.v1.Profile.cap_uses:type_name -> adloom.v1.CapUse
+	11, // 2: adloom.v1.Profile.sessions:type_name -> adloom.v1.Session
+	10, // 3: adloom.v1.Profile.exposures:type_name -> adloom.v1.Exposure
+	7,  // 4: adloom.v1.Profile.derived:type_name -> adloom.v1.Membership
+	5,  // 5: adloom.v1.Profile.tallies:type_name -> adloom.v1.Tally
+	1,  // 6: adloom.v1.Profile.activity:type_name -> adloom.v1.Activity
+	4,  // 7: adloom.v1.Profile.data:type_name -> adloom.v1.Datum
+	2,  // 8: adloom.v1.Profile.read:type_name -> adloom.v1.Bloom
+	10, // 9: adloom.v1.Profile.touches:type_name -> adloom.v1.Exposure
+	2,  // 10: adloom.v1.Activity.seen:type_name -> adloom.v1.Bloom
+	3,  // 11: adloom.v1.Activity.minutes:type_name -> adloom.v1.Calendar
+	3,  // 12: adloom.v1.Activity.days:type_name -> adloom.v1.Calendar
+	7,  // 13: adloom.v1.ServingProfile.memberships:type_name -> adloom.v1.Membership
+	9,  // 14: adloom.v1.ServingProfile.cap_uses:type_name -> adloom.v1.CapUse
+	7,  // 15: adloom.v1.ServingProfile.derived:type_name -> adloom.v1.Membership
+	7,  // 16: adloom.v1.MembershipChange.membership:type_name -> adloom.v1.Membership
+	13, // 17: adloom.v1.Exposure.type:type_name -> adloom.v1.EventType
+	12, // 18: adloom.v1.Session.entry:type_name -> adloom.v1.Page
+	12, // 19: adloom.v1.Session.exit:type_name -> adloom.v1.Page
+	14, // 20: adloom.v1.Page.utm:type_name -> adloom.v1.Utm
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_adloom_v1_profile_proto_init() }
@@ -705,13 +1395,14 @@ func file_adloom_v1_profile_proto_init() {
 	if File_adloom_v1_profile_proto != nil {
 		return
 	}
+	file_adloom_v1_events_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_adloom_v1_profile_proto_rawDesc), len(file_adloom_v1_profile_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

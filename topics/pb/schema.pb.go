@@ -44,21 +44,24 @@ const (
 	Format_FORMAT_ORIGIN Format = 8
 	// Width x height in pixels.
 	Format_FORMAT_SIZE Format = 9
+	// A path or URL in which "*" stands for any text.
+	Format_FORMAT_PAGES Format = 10
 )
 
 // Enum value maps for Format.
 var (
 	Format_name = map[int32]string{
-		0: "FORMAT_UNSPECIFIED",
-		1: "FORMAT_ID",
-		2: "FORMAT_CODE",
-		3: "FORMAT_MONEY",
-		4: "FORMAT_DURATION",
-		5: "FORMAT_TIME",
-		6: "FORMAT_TIMEZONE",
-		7: "FORMAT_URL",
-		8: "FORMAT_ORIGIN",
-		9: "FORMAT_SIZE",
+		0:  "FORMAT_UNSPECIFIED",
+		1:  "FORMAT_ID",
+		2:  "FORMAT_CODE",
+		3:  "FORMAT_MONEY",
+		4:  "FORMAT_DURATION",
+		5:  "FORMAT_TIME",
+		6:  "FORMAT_TIMEZONE",
+		7:  "FORMAT_URL",
+		8:  "FORMAT_ORIGIN",
+		9:  "FORMAT_SIZE",
+		10: "FORMAT_PAGES",
 	}
 	Format_value = map[string]int32{
 		"FORMAT_UNSPECIFIED": 0,
@@ -71,6 +74,7 @@ var (
 		"FORMAT_URL":         7,
 		"FORMAT_ORIGIN":      8,
 		"FORMAT_SIZE":        9,
+		"FORMAT_PAGES":       10,
 	}
 )
 
@@ -218,7 +222,7 @@ const file_adloom_v1_schema_proto_rawDesc = "" +
 	"\x06one_of\x18\x03 \x03(\tR\x05oneOf\x12\x10\n" +
 	"\x03max\x18\x04 \x01(\x03R\x03max\x12\x1b\n" +
 	"\tmax_items\x18\x05 \x01(\x05R\bmaxItems\x12\x16\n" +
-	"\x06inline\x18\x06 \x01(\bR\x06inline*\xc1\x01\n" +
+	"\x06inline\x18\x06 \x01(\bR\x06inline*\xd3\x01\n" +
 	"\x06Format\x12\x16\n" +
 	"\x12FORMAT_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tFORMAT_ID\x10\x01\x12\x0f\n" +
@@ -230,7 +234,9 @@ const file_adloom_v1_schema_proto_rawDesc = "" +
 	"\n" +
 	"FORMAT_URL\x10\a\x12\x11\n" +
 	"\rFORMAT_ORIGIN\x10\b\x12\x0f\n" +
-	"\vFORMAT_SIZE\x10\t:I\n" +
+	"\vFORMAT_SIZE\x10\t\x12\x10\n" +
+	"\fFORMAT_PAGES\x10\n" +
+	":I\n" +
 	"\x04rule\x12\x1d.google.protobuf.FieldOptions\x18\xf4\x93\x03 \x01(\v2\x14.adloom.v1.FieldRuleR\x04ruleB&P\x01Z\"github.com/adloom/adloom/topics/pbb\x06proto3"
 
 var (

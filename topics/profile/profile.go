@@ -2,6 +2,8 @@
 package profile
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"strconv"
 	"time"
@@ -9,19 +11,22 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/adloom/adloom/topics"
-	"github.com/adloom/adloom/topics/pb"
 )
 
 // DefaultLifetime is how long a profile outlives its last event.
 const DefaultLifetime = 400 * 24 * time.Hour
 
-// Active reports whether a membership of a profile that lapses at lapsesMs holds at an instant.
-func Active(m *pb.Membership, lapsesMs, atMs int64) bool {
-	return m.SinceMs <= atMs && (m.UntilMs == 0 || atMs < m.UntilMs) && atMs < lapsesMs
-}
+// MaxBytes is what the limits on an encoded profile's lists add up to, at most.
+const MaxBytes = 950_000
 
 // Hash stands for an id in a profile.
 func Hash(id string) uint64 { return xxhash.Sum64String(id) }
+
+// ErasedKey is the key of an erased visitor's row, in the visitor's own partition. No id can equal it.
+func ErasedKey(visitor string) string {
+	digest := sha256.Sum256([]byte(visitor))
+	return "\x01" + hex.EncodeToString(digest[:16])
+}
 
 // Keys names the Redis keys of one installation. Those of a partition share a hash tag,
 // so that they can be read and written together on Redis Cluster.
@@ -41,8 +46,16 @@ func NewKeys(cluster *topics.Cluster) *Keys {
 
 // Profile holds the visitor's encoded Profile.
 func (k *Keys) Profile(visitor string) string {
-	return k.tags[k.cluster.PartitionOf(visitor)] + "p" + visitor
+	return k.Row(k.cluster.PartitionOf(visitor), visitor)
 }
+
+// Erased holds what the visitor's erasure has left.
+func (k *Keys) Erased(visitor string) string {
+	return k.Row(k.cluster.PartitionOf(visitor), ErasedKey(visitor))
+}
+
+// Row holds a row of the profiles topic.
+func (k *Keys) Row(partition int32, key string) string { return k.tags[partition] + "p" + key }
 
 // Holds holds the visitor's decisions that wait for an impression under a frequency cap.
 func (k *Keys) Holds(visitor string) string {

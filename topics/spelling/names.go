@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/adloom/adloom/topics/page"
 )
 
 const maxName = 64
@@ -78,6 +80,17 @@ func Origin(text string) (string, error) {
 	}
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[parsed.Scheme]
 	return parsed.Scheme + "://" + strings.TrimSuffix(strings.ToLower(parsed.Host), defaultPort), nil
+}
+
+// Pages reads a path or URL in which "*" stands for any text, and spells it as pages are recorded.
+func Pages(text string) (string, error) {
+	const longest = 1000
+	text = strings.TrimSpace(text)
+	pattern := page.Normalize(text, page.KeepAll)
+	if len(text) > longest || !strings.HasPrefix(pattern, "/") && !strings.HasPrefix(pattern, "*") && !strings.HasPrefix(pattern, "http") {
+		return "", Not(text, "a path such as /sports/*, or a URL")
+	}
+	return pattern, nil
 }
 
 // List splits a list that is separated by commas, and drops its empty entries.

@@ -70,6 +70,24 @@ func End(text string, zone *time.Location) (time.Time, error) {
 	return at, err
 }
 
+// Range reads the parameters from and to. An empty one is no limit.
+func Range(fromText, toText string, zone *time.Location) (from, to time.Time, faults Faults) {
+	from, to = time.Unix(0, 0), time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)
+	var err error
+	if fromText != "" {
+		from, _, err = Time(fromText, zone)
+		faults.Check("from", err)
+	}
+	if toText != "" {
+		to, err = End(toText, zone)
+		faults.Check("to", err)
+	}
+	if faults == nil && to.Before(from) {
+		faults.Add("to", "must not be before from")
+	}
+	return from, to, faults
+}
+
 // StartOfDay is the first instant of a date, also where daylight saving skips its midnight.
 func StartOfDay(year int, month time.Month, day int, zone *time.Location) time.Time {
 	midnight := time.Date(year, month, day, 0, 0, 0, 0, zone)
