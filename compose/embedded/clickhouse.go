@@ -58,7 +58,7 @@ func ClickHouse(ctx context.Context, dir, analystPassword string, progress io.Wr
 		name: "clickhouse", logPath: filepath.Join(dir, "clickhouse.log"),
 		command: []string{
 			self, EngineCommand, library, "--config-file=" + settings, "--path=" + filepath.Join(dir, "store"),
-			"--logger.level=warning", "--listen_host=127.0.0.1", "--http_port=" + strconv.Itoa(port),
+			"--listen_host=127.0.0.1", "--http_port=" + strconv.Itoa(port),
 			"--query=SYSTEM START LISTEN HTTP; SELECT count() FROM system.numbers WHERE sleep(3) SETTINGS max_block_size=1",
 		},
 		answers: func(ctx context.Context) error { return ping(ctx, engine.String()+"/ping") },

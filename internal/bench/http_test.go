@@ -20,7 +20,7 @@ func BenchmarkAd(b *testing.B) {
 	for _, lineItems := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint(lineItems), func(b *testing.B) {
 			s := newSite(b)
-			calls := callsOf(s.visitors(), func() string { return "/v1/ad?zone=" + s.Zone() + "&kv.section=" + s.Section() })
+			calls := callsOf(s.visitors(knownVisitors), func() string { return "/v1/ad?zone=" + s.Zone() + "&kv.section=" + s.Section() })
 			catalog := s.Catalog(lineItems)
 			s.serveAds(b, fmt.Sprintf("/v1/ad, %d line items", lineItems), catalog, calls)
 			s.serveAds(b, "the same with CPC prices, caps, goals and dayparts", workload.WithTerms(catalog), calls)
@@ -63,7 +63,7 @@ func (s *site) whilePaused(work func()) {
 
 func BenchmarkPixel(b *testing.B) {
 	s := newSite(b)
-	calls := callsOf(s.visitors(), func() string { return "/v1/pixel.gif?expires=86400&segment=" + s.Segment() })
+	calls := callsOf(s.visitors(knownVisitors), func() string { return "/v1/pixel.gif?expires=86400&segment=" + s.Segment() })
 	node := s.node("ingest")
 	var answered tally
 	s.whilePaused(func() { answered = compare(b, "pixel", node, calls) })

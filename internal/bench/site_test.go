@@ -41,24 +41,27 @@ var userAgents = []string{
 	"Mozilla/5.0 (iPad; CPU OS 18_6 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/18.6 Mobile/15E148 Safari/604.1",
 }
 
-// visitors gives each known visitor segments, and returns the headers that each one's browser sends.
-func (s *site) visitors() (headers []string) {
+// browser is a known visitor, and the headers that they send.
+type browser struct{ id, headers string }
+
+// visitors makes known visitors, with segments.
+func (s *site) visitors(count int) (known []browser) {
 	var pixels []harness.Object
-	for range knownVisitors {
+	for range count {
 		cookie := identity.Anonymous()
-		headers = append(headers, fmt.Sprintf("User-Agent: %s\r\nCookie: %s=%s\r\nCF-IPCountry: %s\r\nAccept-Language: en-GB,en;q=0.9\r\nReferer: https://news.example/\r\n",
-			userAgents[s.IntN(len(userAgents))], identity.CookieName, cookie.Value(harness.Keys, time.Now()), s.Country()))
+		known = append(known, browser{cookie.Visitor, fmt.Sprintf("User-Agent: %s\r\nCookie: %s=%s\r\nCF-IPCountry: %s\r\nAccept-Language: en-GB,en;q=0.9\r\nReferer: https://news.example/\r\n",
+			userAgents[s.IntN(len(userAgents))], identity.CookieName, cookie.Value(harness.Keys, time.Now()), s.Country())})
 		if segments := s.Segments(); segments != nil {
 			pixels = append(pixels, harness.Object{"type": "pixel", "visitor": cookie.Visitor, "segment": segments})
 		}
 	}
 	s.Send(pixels...)
-	return headers
+	return known
 }
 
-func callsOf(visitors []string, path func() string) (calls []call) {
-	for _, headers := range visitors {
-		calls = append(calls, call{path(), headers})
+func callsOf(visitors []browser, path func() string) (calls []call) {
+	for _, v := range visitors {
+		calls = append(calls, call{path(), v.headers})
 	}
 	return calls
 }

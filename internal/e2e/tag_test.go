@@ -23,7 +23,7 @@ func publisher(t *testing.T, stack *harness.Stack, head string) string {
 		fmt.Fprintf(w, `%s<script>onmessage = (event) => { window.escaped = event.data }</script>
 <script async src="%s/adloom.js" data-kv-section="news"></script>
 <div id=top data-adloom-zone=top></div><div id=rich data-adloom-zone=rich></div><div id=none data-adloom-zone=none style="height:50px"></div>
-<div style="height:4000px"></div><div id=foot data-adloom-zone=foot data-kv-place=low></div>`, head, stack.PublicURL)
+<div style="height:4000px"></div><div id=foot data-adloom-zone=foot data-kv-place=low></div><div style="height:400px"></div>`, head, stack.PublicURL)
 	}))
 	t.Cleanup(site.Close)
 	stack.Apply(strings.ReplaceAll(`
@@ -86,12 +86,13 @@ func TestTagWithoutPermission(t *testing.T) {
 			setTimeout(listener, 50, {gdprApplies: true, eventStatus: "tcloaded", tcString: "` + workload.TCF(purposes...) + `"}, true)</script>`
 	}
 	for i, c := range []struct {
-		head, gpc string
-		cookies   int
-	}{{"", "1", 0}, {withCMP(3, 4, 7), "0", 0}, {"<script>window.__tcfapi = () => {}</script>", "0", 0}, {withCMP(1, 3, 4, 7), "0", 1}} {
-		browser.SendHeader("Sec-GPC", c.gpc)
+		head    string
+		headers object
+		cookies int
+	}{{"", object{"Sec-GPC": "1"}, 0}, {withCMP(3, 4, 7), object{}, 0}, {"<script>window.__tcfapi = () => {}</script>", object{}, 0}, {withCMP(1, 3, 4, 7), object{}, 1}} {
+		browser.SendHeaders(c.headers)
 		browser.Open(publisher(t, stack, c.head))
-		harness.Eventually(t, "the page and its ad are counted", func() bool {
+		harness.Eventually(t, fmt.Sprint("the page and its ad are counted: ", c), func() bool {
 			return len(stack.SQL("SELECT 1 FROM impressions WHERE ad = 'top'")) == i+1 && len(stack.SQL("SELECT 1 FROM pageviews")) == i+1
 		})
 		require.Len(t, browser.Cookies(), c.cookies, c)

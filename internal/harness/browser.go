@@ -74,8 +74,8 @@ func (b *Browser) Cookies() []*network.Cookie {
 	return found.Cookies
 }
 
-// SendHeader adds a header to every request from now on.
-func (b *Browser) SendHeader(name, value string) {
-	_, err := chromedp.Call(b.Tab, network.SetExtraHTTPHeaders, network.SetExtraHTTPHeadersParams{Headers: network.Headers{name: value}})
+// SendHeaders adds headers to every request from now on.
+func (b *Browser) SendHeaders(headers Object) {
+	_, err := chromedp.Call(b.Tab, network.SetExtraHTTPHeaders, network.SetExtraHTTPHeadersParams{Headers: headers})
 	require.NoError(b.t, err)
 }
