@@ -27,7 +27,7 @@ bench: servers
 
 # The tests run only the fuzz targets' seeds.
 fuzz:
-	for package in token identity consent; do go test -run '^$$' -fuzz Fuzz -fuzztime 30s ./internal/$$package || exit 1; done
+	for package in token identity consent; do go test -run '^$$' -fuzz Fuzz -fuzztime 30s -fuzzminimizetime 1s ./internal/$$package || exit 1; done
 
 generate: $(GENERATORS)
 	cd topics && buf format -w && buf lint && buf generate && buf build -o pb/schemas.binpb

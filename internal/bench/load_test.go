@@ -100,7 +100,7 @@ func compare(b *testing.B, what string, node *harness.Stack, calls []call, proce
 	bare, bareURL := startBareEcho(b)
 	answered = load(b, base, "", calls, time.Second)
 	prefix := fmt.Sprint("/", answered.bodyBytes/max(1, answered.withBody))
-	profile(b, what, node, func() { answered.add(load(b, base, "", calls, 3*roundTime)) })
+	takeProfile(b, what, node, func() { answered.add(load(b, base, "", calls, 3*roundTime)) })
 	type round struct{ adloom, bare, rate float64 }
 	var results []round
 	for range rounds {

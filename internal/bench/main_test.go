@@ -69,8 +69,8 @@ func cpu(b *testing.B, work func(), processes ...*harness.Process) time.Duration
 
 func report(format string, args ...any) { fmt.Printf("    "+format+"\n", args...) }
 
-// profile saves a CPU profile of a node while work runs, if profiles were asked for.
-func profile(b *testing.B, what string, node *harness.Stack, work func()) {
+// takeProfile saves a CPU profile of a node while work runs, if profiles were asked for.
+func takeProfile(b *testing.B, what string, node *harness.Stack, work func()) {
 	if *profiles == "" {
 		return
 	}

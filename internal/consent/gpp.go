@@ -46,13 +46,29 @@ func readGPP(text string, applicable []string, vendor uint16) (given Permissions
 	return given
 }
 
-// plausibleHeader keeps the library from listing a range of sections that never ends.
+// plausibleHeader keeps the library from listing a range of sections that never ends, and from
+// decoding a long Fibonacci number, which takes it exponential time.
 func plausibleHeader(text string) bool {
-	const typeAndVersionBits, highestSection = 12, 255
+	const typeAndVersionBits, countBits, longestNumber, highestSection = 12, 12, 14, 255
 	header, _, _ := strings.Cut(text, "~")
 	bits, err := util.NewBitStreamFromBase64(header)
 	if err != nil || len(header) > 64 {
 		return false
+	}
+	bits.SetPosition(typeAndVersionBits + countBits)
+	// Each number ends with two ones.
+	for length, before := 0, byte(0); ; length++ {
+		bit, err := bits.ReadByte1()
+		if err != nil {
+			break
+		}
+		if bit == 1 && length > longestNumber {
+			return false
+		}
+		if bit&before == 1 {
+			length = 0
+		}
+		before = bit
 	}
 	bits.SetPosition(typeAndVersionBits)
 	sections, err := bits.ReadFibonacciRange()

@@ -45,7 +45,7 @@ func TestExamplesInTheDocs(t *testing.T) {
 	stack := harness.Up(t)
 	stack.Apply(examples(t, "docs/catalog.md", "yaml")[0])
 	require.Contains(t, runInShell(t, stack, examples(t, "docs/decisions.md", "sh")[0]), "boots-nl")
-	stack.Apply(shop)
+	stack.Apply(shop + examples(t, "docs/sessions.md", "yaml")[0])
 	bodies := examples(t, "docs/api.md", "json")
 	require.Contains(t, stack.Visitor().Do(http.MethodPost, "/v1/ads", bodies[0]).Body, `"ad":"tents-a"`)
 	stack.Admin(http.MethodPost, "/v1/events", regexp.MustCompile(`"time": "[^"]*", `).ReplaceAllString(bodies[1], "")).Is(http.StatusOK)

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,6 +21,7 @@ func JSON(c echo.Context, status int, value any) error {
 		return err
 	}
 	NoStore(c)
+	c.Response().Header().Set("Content-Length", strconv.Itoa(len(body)+1))
 	return c.Blob(status, echo.MIMEApplicationJSON, append(body, '\n'))
 }
 
