@@ -18,12 +18,7 @@ import (
 	"github.com/adloom/adloom/processors/warehouse"
 )
 
-const (
-	syncWithin = 5 * time.Minute
-	// With a small heap, the collector would run many times a second under load. The ballast
-	// spaces it out, and is never touched, so it takes no memory itself.
-	ballastBytes = 48 << 20
-)
+const syncWithin = 5 * time.Minute
 
 // node is the life of a process that runs roles. What it starts is stopped in reverse, after its listeners.
 type node struct {
@@ -33,12 +28,12 @@ type node struct {
 	// awaits are what must hold before it is ready, and views what a sync waits for in this process.
 	awaits, views []func(context.Context) error
 	ready         atomic.Bool
-	ballast       []byte
 }
 
 // openNode takes the ports first, so that one in use is reported before anything else has started.
 func openNode(s *settings) (n *node, err error) {
-	n = &node{settings: s, ballast: make([]byte, ballastBytes)}
+	paceCollector()
+	n = &node{settings: s}
 	if n.public, err = openListener("--listen", s.Listen); err != nil {
 		return nil, err
 	}

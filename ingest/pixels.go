@@ -44,12 +44,12 @@ func (s *Service) segmentChange(c echo.Context) (*pb.Event, error) {
 	var faults spelling.Faults
 	var unexpanded string
 	for name, value := range web.Params(c.Request()) {
-		switch {
-		case name == "segment":
+		switch name {
+		case "segment":
 			e.Join = spelling.List(e.Join, value)
-		case name == "remove":
+		case "remove":
 			e.Leave = spelling.List(e.Leave, value)
-		case name == "expires":
+		case "expires":
 			e.ExpiresS = seconds(value, &faults)
 		}
 	}

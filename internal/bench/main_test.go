@@ -38,6 +38,9 @@ func serveBareEcho(address string) {
 	router, body := echo.New(), []byte(strings.Repeat("x", 1<<16))
 	router.GET("/:size/*", func(c echo.Context) error {
 		size, _ := strconv.Atoi(c.Param("size"))
+		if size > 2000 { // or it would be sent in chunks
+			c.Response().Header().Set("Content-Length", c.Param("size"))
+		}
 		return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, body[:size])
 	})
 	panic(router.Start(address))

@@ -49,7 +49,7 @@ func audienceCatalog(m *workload.Market, rules int) *pb.Catalog {
 	return document
 }
 
-func BenchmarkFold(b *testing.B) {
+func BenchmarkFold(_ *testing.B) {
 	const events = 400_000
 	for _, c := range [][2]int{{10, events / 20}, {1000, events / 20}, {1000, 1}} {
 		rules, visitors, m := c[0], c[1], workload.NewMarket(*seed)

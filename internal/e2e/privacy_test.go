@@ -134,7 +134,7 @@ func TestExportAndErasure(t *testing.T) {
 	totals := func() string {
 		return stack.CLI("report", "ctr", "--by", "ad,segment", "--format", "csv") + stack.SQL("SELECT count(), sum(cost_micros), sum(value_micros) FROM ad_events")[0]
 	}
-	before := totals()
+	before, firstURL := totals(), stack.PublicURL
 	require.NotEmpty(t, filesWith(t, filepath.Join(stack.Data, "clickhouse"), gone[0]))
 
 	leaver.Do(http.MethodDelete, "/v1/me", nil).Is(http.StatusOK)
@@ -144,8 +144,8 @@ func TestExportAndErasure(t *testing.T) {
 		t.Helper()
 		stale := stack.Visitor("Cookie", "adloom_id="+cookie)
 		stale.Get("/v1/pixel.gif?segment=hiking").Is(http.StatusOK)
-		stale.Get(ad.ImpressionURL[strings.Index(ad.ImpressionURL, "/v1/"):], "Purpose", "prefetch")
-		stale.Get(ad.ClickURL[strings.Index(ad.ClickURL, "/v1/"):]).Is(http.StatusFound)
+		stale.Get(strings.TrimPrefix(ad.ImpressionURL, firstURL), "Purpose", "prefetch")
+		stale.Get(strings.TrimPrefix(ad.ClickURL, firstURL)).Is(http.StatusFound)
 		stack.Send(pageview(account, "/late", time.Now().Add(-time.Hour)))
 		for _, id := range gone {
 			require.Empty(t, mentions(stack, redis, id))

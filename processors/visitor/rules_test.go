@@ -31,7 +31,7 @@ func randomRule(random *rand.Rand, depth int) *pb.Rule {
 	}
 	if depth > 0 {
 		parts := []*pb.Rule{randomRule(random, depth-1), randomRule(random, depth-1)}
-		rules = append(rules[random.IntN(len(rules)):][:1], &pb.Rule{And: parts}, &pb.Rule{Or: parts}, &pb.Rule{Not: parts[0]}, &pb.Rule{Saw: campaign, Not: parts[1]})
+		rules = []*pb.Rule{pick(random, rules...), {And: parts}, {Or: parts}, {Not: parts[0]}, {Saw: campaign, Not: parts[1]}}
 	}
 	return pick(random, rules...)
 }
