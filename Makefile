@@ -18,7 +18,7 @@ test: lint servers
 
 lint: $(LINT) $(NODE)
 	golangci-lint run
-	$(NODE)/.bin/tsc --checkJs -p ingest/tag
+	$(NODE)/.bin/tsc --checkJs -p $(NODE)/..
 
 # BENCH=Ad runs only the benchmarks whose names match. BENCH_FLAGS='-profiles DIR' saves CPU profiles.
 BENCH ?= .

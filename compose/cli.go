@@ -7,12 +7,14 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/adloom/adloom/compose/embedded"
+	"github.com/adloom/adloom/queries/reports"
 )
 
 type commands struct {
@@ -52,6 +54,7 @@ func execute(args []string) error {
 	parsed, err := kong.Must(new(commands),
 		kong.Name("adloom"), kong.Description("A self-hosted ad server and audience platform."),
 		kong.DefaultEnvars("ADLOOM"), kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Vars{"reports": strings.Join(reports.Names(), ", ")},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	).Parse(args)
 	if err != nil {

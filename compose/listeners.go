@@ -2,12 +2,10 @@ package compose
 
 import (
 	"context"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -60,16 +58,3 @@ func (l *listener) drain() {
 }
 
 func healthy(c echo.Context) error { return c.String(http.StatusOK, "ok\n") }
-
-func requireToken(token string) echo.MiddlewareFunc {
-	return func(next echo.HandlerFunc) echo.HandlerFunc {
-		return func(c echo.Context) error {
-			scheme, given, _ := strings.Cut(web.Header(c.Request(), "Authorization"), " ")
-			if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1 {
-				c.Response().Header().Set("WWW-Authenticate", "Bearer")
-				return web.Refuse(http.StatusUnauthorized, "Authorization", "must be Bearer and the admin token")
-			}
-			return next(c)
-		}
-	}
-}

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/adloom/adloom/internal/access"
 	"github.com/adloom/adloom/internal/progress"
 	"github.com/adloom/adloom/internal/retry"
 	"github.com/adloom/adloom/internal/web"
@@ -27,13 +29,16 @@ type node struct {
 	stops         []func()
 	// awaits are what must hold before it is ready, and views what a sync waits for in this process.
 	awaits, views []func(context.Context) error
-	ready         atomic.Bool
+	// flush sends on what this process has not yet written to the log.
+	flush func()
+	gate  *access.Gate
+	ready atomic.Bool
 }
 
 // openNode takes the ports first, so that one in use is reported before anything else has started.
 func openNode(s *settings) (n *node, err error) {
 	paceCollector()
-	n = &node{settings: s}
+	n = &node{settings: s, flush: func() {}, gate: access.NewGate(s.AdminToken)}
 	if n.public, err = openListener("--listen", s.Listen); err != nil {
 		return nil, err
 	}
@@ -78,7 +83,7 @@ func (n *node) start(ctx context.Context, roles []string, instance string) error
 		}
 		return healthy(c)
 	})
-	w := &wiring{node: n, roles: roles, instance: instance, publicRoutes: public, adminRoutes: admin.Group("", requireToken(n.AdminToken))}
+	w := &wiring{node: n, roles: roles, instance: instance, publicRoutes: public, adminRouter: admin, adminRoutes: admin.Group("", n.gate.Guard)}
 	w.adminRoutes.GET("/debug/pprof/profile", echo.WrapHandler(http.HandlerFunc(pprof.Profile)))
 	w.adminRoutes.GET("/debug/pprof/*", echo.WrapHandler(http.HandlerFunc(pprof.Index)))
 	if err := w.wire(ctx); err != nil {
@@ -99,6 +104,7 @@ func (n *node) syncWith(board *progress.Board) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		ctx, cancel := context.WithTimeout(c.Request().Context(), syncWithin)
 		defer cancel()
+		n.flush()
 		err := board.Sync(ctx, warehouse.Topics())
 		// The board knows a node only while Redis does.
 		for _, view := range n.views {
@@ -112,6 +118,19 @@ func (n *node) syncWith(board *progress.Board) echo.HandlerFunc {
 		return web.JSON(c, http.StatusOK, map[string]bool{"synced": true})
 	}
 }
+
+func lagOf(board *progress.Board) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		lags, err := board.Lags(c.Request().Context(), warehouse.Topics())
+		if err != nil {
+			return web.Unavailable("Kafka or Redis did not answer", err)
+		}
+		return web.JSON(c, http.StatusOK, map[string][]progress.Lag{"stages": lags})
+	}
+}
+
+// publicURL is the public listener, for links that are made without a browser's request to it.
+func (n *node) publicURL() string { return cmp.Or(n.PublicURL, n.public.URL) }
 
 // unlessStopped drops the error of a start that a signal cut short.
 func unlessStopped(ctx context.Context, err error) error {

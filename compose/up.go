@@ -13,6 +13,7 @@ import (
 	"github.com/adloom/adloom/compose/demo"
 	"github.com/adloom/adloom/compose/embedded"
 	"github.com/adloom/adloom/internal/adminapi"
+	"github.com/adloom/adloom/queries/console"
 )
 
 // The embedded broker is one goroutine, so more partitions would only make smaller batches.
@@ -81,7 +82,7 @@ func (c *upCommand) serve(ctx context.Context, n *node, folder *folder) error {
 	if err := running.Write(folder.path); err != nil {
 		return err
 	}
-	c.printBanner(running, folder.path)
+	c.printBanner(running, folder.path, running.AdminURL+console.Root+"/sign-in?code="+n.gate.NewLink())
 	if c.Demo {
 		demo.Visit(ctx, running)
 	}
@@ -139,7 +140,7 @@ func hostOf(address string) string {
 	return address[strings.LastIndexByte(address, '@')+1:]
 }
 
-func (c *upCommand) printBanner(running adminapi.Runtime, path string) {
+func (c *upCommand) printBanner(running adminapi.Runtime, path, signInLink string) {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer w.Flush()
 	fmt.Fprintf(w, "Adloom is ready. Ctrl-C stops it.\n\n  Public\t%s\n  Admin\t%s\n", running.PublicURL, running.AdminURL)
@@ -147,7 +148,8 @@ func (c *upCommand) printBanner(running adminapi.Runtime, path string) {
 		fmt.Fprintf(w, "  %s\t%s\n", server[0], server[1])
 	}
 	fmt.Fprintf(w, "  Data\t%s (runtime.json has the admin token and the SQL URL)\n", path)
+	fmt.Fprintf(w, "\nOpen the console. This link works once: %s\n", signInLink)
 	if c.Demo {
-		fmt.Fprintf(w, "\nSimulated visitors are arriving. Join them on the sample site: %s\n", running.DemoURL)
+		fmt.Fprintf(w, "Simulated visitors are arriving. Join them on the sample site: %s\n", running.DemoURL)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/adloom/adloom/ingest"
+	"github.com/adloom/adloom/internal/adminapi"
 	"github.com/adloom/adloom/internal/identity"
 	"github.com/adloom/adloom/internal/profiles"
 	"github.com/adloom/adloom/internal/progress"
@@ -22,6 +23,8 @@ import (
 	"github.com/adloom/adloom/internal/token"
 	"github.com/adloom/adloom/processors"
 	"github.com/adloom/adloom/queries"
+	"github.com/adloom/adloom/queries/console"
+	"github.com/adloom/adloom/queries/reports"
 	"github.com/adloom/adloom/serving"
 	"github.com/adloom/adloom/topics"
 	"github.com/adloom/adloom/topics/catalog"
@@ -42,7 +45,8 @@ type wiring struct {
 	roles        []string
 	instance     string
 	publicRoutes *echo.Echo
-	adminRoutes  *echo.Group
+	adminRouter  *echo.Echo
+	adminRoutes  *echo.Group // behind the gate
 
 	visitors  *identity.Identifier
 	cluster   *topics.Cluster
@@ -148,16 +152,28 @@ func (w *wiring) connect(ctx context.Context) (err error) {
 	w.onStop(w.cluster.Close)
 	w.board = progress.NewBoard(w.cluster, w.redis)
 	w.adminRoutes.POST("/v1/sync", w.syncWith(w.board))
+	w.adminRoutes.GET("/v1/lag", lagOf(w.board))
+	w.gate.Cluster = w.cluster
+	w.gate.Routes(w.adminRoutes, w.keepFollowing(&w.gate.Follower))
 	return nil
 }
 
-// follows makes readiness and every sync wait for a view that this process keeps of some topics.
-func (w *wiring) follows(position func() topics.Offsets, specs ...*topics.Spec) {
-	caughtUp := func(ctx context.Context) error {
+// follows makes every sync wait for a view that this process keeps of some topics.
+func (w *wiring) follows(position func() topics.Offsets, specs ...*topics.Spec) (caughtUp func(context.Context) error) {
+	caughtUp = func(ctx context.Context) error {
 		return w.board.CatchUp(ctx, "this node", progress.Local(position), specs...)
 	}
 	w.views = append(w.views, caughtUp)
 	w.keepRunning("announce this node", func(ctx context.Context) error { return w.board.Announce(ctx, position) })
+	return caughtUp
+}
+
+// keepFollowing also makes readiness wait for the view.
+func (w *wiring) keepFollowing(f *topics.Follower) (caughtUp func(context.Context) error) {
+	w.keepRunning("follow "+f.Topic.Name, f.Run)
+	caughtUp = w.follows(f.Position, f.Topic)
+	w.awaits = append(w.awaits, caughtUp)
+	return caughtUp
 }
 
 func (w *wiring) followCatalog(context.Context) error {
@@ -186,12 +202,13 @@ func (w *wiring) processors(context.Context) error {
 func (w *wiring) ingest(context.Context) error {
 	service, err := ingest.New(ingest.Dependencies{
 		Cluster: w.cluster, Catalog: w.catalog, Progress: w.board, Identifier: w.visitors,
-		Profiles: profiles.NewReader(w.cluster, w.redis), SignInKey: w.SignInKey,
+		Profiles: profiles.NewReader(w.cluster, w.redis), SignInKey: w.SignInKey, PublicURL: w.publicURL(),
 	})
 	if err != nil {
 		return err
 	}
 	w.onStop(service.Close)
+	w.keepFollowing(service.Images)
 	service.Routes(w.publicRoutes, w.adminRoutes)
 	return nil
 }
@@ -199,12 +216,13 @@ func (w *wiring) ingest(context.Context) error {
 func (w *wiring) serving(context.Context) error {
 	service, err := serving.New(serving.Dependencies{
 		Cluster: w.cluster, Redis: w.redis, Progress: w.board, Identifier: w.visitors,
-		PublicURL: cmp.Or(w.PublicURL, w.public.URL), RedisDeadline: w.RedisDeadline, Hold: w.Hold,
+		PublicURL: w.publicURL(), RedisDeadline: w.RedisDeadline, Hold: w.Hold,
 	})
 	if err != nil {
 		return err
 	}
 	w.onStop(service.Close)
+	w.flush = service.Flush
 	for what, work := range service.Tasks() {
 		w.keepRunning(what, work)
 	}
@@ -224,8 +242,13 @@ func (w *wiring) queries(context.Context) error {
 		return err
 	}
 	w.awaits = append(w.awaits, w.schema.Migrate)
-	service := &queries.Service{ClickHouse: w.warehouse, Analyst: analyst, Profiles: profiles.NewReader(w.cluster, w.redis)}
+	service := &queries.Service{Engine: reports.Engine{ClickHouse: w.warehouse}, Analyst: analyst, Profiles: profiles.NewReader(w.cluster, w.redis)}
 	service.Routes(w.adminRoutes)
+	if slices.Contains(w.roles, roleIngest) && slices.Contains(w.roles, roleServing) { // the console calls them on its own node
+		w.gate.Tokens = w.visitors.Tokens
+		api := adminapi.Runtime{PublicURL: w.publicURL(), AdminURL: w.admin.URL, AdminToken: w.AdminToken}
+		(&console.Console{Reports: service.Engine, Catalog: w.catalog, Gate: w.gate, API: api}).Routes(w.adminRouter)
+	}
 	forSites := w.visitors.ForSites(w.publicRoutes, func(origin string) bool { return w.catalog.Snapshot().HasOrigin(origin) })
 	forSites(http.MethodGet, "/v1/me/export", func(c echo.Context) error { return service.ExportMine(c, w.visitors.Owner(c.Request()).Visitor) })
 	return nil

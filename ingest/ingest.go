@@ -26,11 +26,16 @@ type Dependencies struct {
 	*identity.Identifier
 	// SignInKey is the secret under which trusted servers sign sign-in tokens. Without one, none is accepted.
 	SignInKey string
+	// PublicURL starts the URLs of uploaded images.
+	PublicURL string
 }
 
 // Service is the ingest role.
 type Service struct {
 	Dependencies
+	// Images must be kept running.
+	Images  *topics.Follower
+	images  images
 	log     *logWriter
 	editing sync.Mutex // spares this node's catalog edits from racing each other
 }
@@ -41,7 +46,9 @@ func New(dependencies Dependencies) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Service{Dependencies: dependencies, log: log}, nil
+	s := &Service{Dependencies: dependencies, log: log}
+	s.Images = s.images.follow(s.Cluster)
+	return s, nil
 }
 
 // Close releases the connections to Kafka.
@@ -58,6 +65,7 @@ func (s *Service) Routes(public *echo.Echo, admin *echo.Group) {
 	public.Match(beacons, token.ViewPath+":token", s.view)
 	public.Match(fetches, token.ClickPath+":token", s.click)
 	public.Match(fetches, "/adloom.js", tag.Serve)
+	public.Match(fetches, imagePath+":name", s.getImage)
 
 	forSites := s.ForSites(public, func(origin string) bool { return s.Catalog.Snapshot().HasOrigin(origin) })
 	forSites(http.MethodPost, "/v1/me/segments", s.changeSegments)
@@ -69,6 +77,7 @@ func (s *Service) Routes(public *echo.Echo, admin *echo.Group) {
 	forSites(http.MethodDelete, "/v1/me", s.eraseMe(identity.Cookie{}))
 
 	admin.POST("/v1/events", s.postEvents)
+	admin.POST("/v1/images", s.postImage)
 	admin.POST("/v1/sign-in", s.signInForVisitor)
 	admin.DELETE("/v1/visitors/:id", s.eraseVisitor)
 	admin.PUT("/v1/visitors/:id/data/:name", s.setDatum)

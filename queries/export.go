@@ -10,6 +10,7 @@ import (
 
 	"github.com/adloom/adloom/internal/table"
 	"github.com/adloom/adloom/internal/web"
+	"github.com/adloom/adloom/queries/reports"
 	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
 )
@@ -64,5 +65,5 @@ func (s *Service) export(c echo.Context, visitor string, p *pb.Profile) error {
 }
 
 func (s *Service) rowsOf(ctx context.Context, relation, order string, visitors []string) (*table.Table, error) {
-	return read(ctx, s.ClickHouse, "SELECT * FROM "+relation+" WHERE visitor IN (?) ORDER BY "+order, visitors)
+	return reports.Read(ctx, s.ClickHouse, "SELECT * FROM "+relation+" WHERE visitor IN (?) ORDER BY "+order, visitors)
 }

@@ -1,32 +1,27 @@
-// Package queries is the analytical reads: ClickHouse's schema, the reports, and SQL for analysts.
+// Package queries is the analytical reads: ClickHouse's schema, the reports, SQL for analysts, and the console.
 package queries
 
 import (
-	"context"
 	"errors"
 	"net/http"
-	"reflect"
 	"strings"
 	"sync"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/labstack/echo/v4"
 
+	"github.com/adloom/adloom/internal/access"
 	"github.com/adloom/adloom/internal/profiles"
 	"github.com/adloom/adloom/internal/table"
 	"github.com/adloom/adloom/internal/web"
+	"github.com/adloom/adloom/queries/reports"
 )
 
-const (
-	maxRows       = 1_000_000
-	maxQueryBytes = 256 << 10
-)
-
-var errTooManyRows = web.Fail(http.StatusUnprocessableEntity, "the answer has more than %d rows; ask for less", maxRows)
+const maxQueryBytes = 256 << 10
 
 // Service is the queries role.
 type Service struct {
-	ClickHouse clickhouse.Conn
+	reports.Engine
 	// Analyst runs the SQL that callers write, and must be read-only.
 	Analyst  clickhouse.Conn
 	Profiles profiles.Reader
@@ -41,6 +36,21 @@ func (s *Service) Routes(admin *echo.Group) {
 	admin.GET("/v1/visitors/:id/export", s.exportVisitor)
 }
 
+func (s *Service) report(c echo.Context) error {
+	query := c.QueryParams()
+	if own := access.Advertiser(c); own != "" {
+		if asked := strings.Join(query["advertiser"], ","); !reports.ByAdvertiser(c.Param("name")) || asked != "" && asked != own {
+			return web.Refuse(http.StatusForbidden, "Authorization", "allows only the delivery reports of the advertiser %q", own)
+		}
+		query.Set("advertiser", own)
+	}
+	result, err := s.Run(c.Request().Context(), c.Param("name"), query)
+	if err != nil {
+		return err
+	}
+	return answer(c, result)
+}
+
 func (s *Service) sql(c echo.Context) error {
 	query, err := web.Body(c, maxQueryBytes)
 	if err != nil {
@@ -49,48 +59,23 @@ func (s *Service) sql(c echo.Context) error {
 	if strings.TrimSpace(string(query)) == "" {
 		return web.Refuse(http.StatusBadRequest, "body", "must be a query")
 	}
-	result, err := read(c.Request().Context(), s.Analyst, string(query))
+	result, err := reports.Read(c.Request().Context(), s.Analyst, string(query))
 	if refusal, refused := errors.AsType[*clickhouse.Exception](err); refused {
 		return web.Refuse(http.StatusBadRequest, "query", "was refused by ClickHouse: %s", refusal.Message)
-	}
-	return answer(c, result, err)
-}
-
-func answer(c echo.Context, result *table.Table, err error) error {
-	if errors.Is(err, errTooManyRows) {
-		return err
 	}
 	if err != nil {
 		return web.Unavailable("ClickHouse did not answer", err)
 	}
+	return answer(c, result)
+}
+
+func answer(c echo.Context, result *table.Table) error {
 	format, err := table.FormatNamed(c.QueryParam("format"))
 	if err != nil {
 		return web.Refuse(http.StatusBadRequest, "format", "%v", err)
 	}
 	web.NoStore(c)
 	c.Response().Header().Set("Content-Type", format.MediaType)
+	c.Response().Header().Set("X-Content-Type-Options", "nosniff")
 	return format.Write(c.Response(), result)
-}
-
-func read(ctx context.Context, conn clickhouse.Conn, query string, args ...any) (*table.Table, error) {
-	rows, err := conn.Query(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	result, types := &table.Table{Columns: rows.Columns()}, rows.ColumnTypes()
-	for rows.Next() {
-		if len(result.Rows) == maxRows {
-			return nil, errTooManyRows
-		}
-		row := make([]any, len(types))
-		for i, column := range types {
-			row[i] = reflect.New(column.ScanType()).Interface()
-		}
-		if err := rows.Scan(row...); err != nil {
-			return nil, err
-		}
-		result.Rows = append(result.Rows, row)
-	}
-	return result, rows.Err()
 }

@@ -38,9 +38,14 @@ func (l *decisionLog) write(key string, decision *pb.Decision) {
 	l.client.TryProduce(context.Background(), topics.Decisions.Record(l.cluster, key, decision), l.answer)
 }
 
-func (l *decisionLog) close() {
+// flush waits briefly, because under load the buffer is never empty.
+func (l *decisionLog) flush() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = l.client.Flush(ctx) // what is left is counted as dropped
+	_ = l.client.Flush(ctx)
+}
+
+func (l *decisionLog) close() {
+	l.flush()
 	l.client.Close()
 }

@@ -135,6 +135,7 @@ func (r *request) fill(zone *inventory.Zone) bool {
 	}
 	if choice.Ad != nil {
 		logged.Decision, logged.LineItem, logged.Ad = r.decision, choice.Item.ID, choice.Ad.ID
+		logged.Campaign, logged.Advertiser = choice.Item.Campaign, choice.Item.Advertiser
 		r.token = r.Tokens.Append(r.token[:0], token.Tracking, &pb.Event{
 			Visitor: key, Anonymous: r.visitor == "", Invalid: r.invalid,
 			Decision: r.decision, Ad: choice.Ad.ID, Zone: logged.Zone, DecidedMs: r.NowMs,

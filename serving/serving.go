@@ -70,6 +70,9 @@ func New(dependencies Dependencies) (s *Service, err error) {
 // Close sends the last decisions and releases the connections to Kafka.
 func (s *Service) Close() { s.decisions.close() }
 
+// Flush sends the decisions so far to Kafka.
+func (s *Service) Flush() { s.decisions.flush() }
+
 // Routes adds the role's calls to the two listeners. They must not be served before AwaitLoaded has returned.
 func (s *Service) Routes(public *echo.Echo, admin *echo.Group) {
 	forSites := s.ForSites(public, func(origin string) bool { return s.store.Index().Catalog.HasOrigin(origin) })

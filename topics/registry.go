@@ -46,13 +46,15 @@ var (
 		Holds: "Each line item's counts, spend, reach and click rates."})
 	Index = table[pb.IndexRecord](Spec{Name: "index", Key: "zone or line item", Single: true,
 		Holds: "Internal: the serving index."})
+	Keys   = table[pb.ApiKey](Spec{Name: "keys", Key: "hash", Single: true, Holds: "Internal: API keys."})
+	Images = stream[pb.Image](Spec{Name: "images", Key: "hash", Retention: forever, Single: true, Holds: "Internal: uploaded images."})
 )
 
 // All lists every topic.
 var All = []*Spec{
 	Events.Spec, Catalog.Spec, Decisions.Spec, Pixels.Spec, Pageviews.Spec, Impressions.Spec, Views.Spec,
 	Clicks.Spec, Conversions.Spec, Invalid.Spec, Sessions.Spec, Memberships.Spec, Erasures.Spec,
-	Unbilled.Spec, Profiles.Spec, Delivery.Spec, Index.Spec,
+	Unbilled.Spec, Profiles.Spec, Delivery.Spec, Index.Spec, Keys.Spec, Images.Spec,
 }
 
 // ByEventType gives the topic in which valid events of a type end up.

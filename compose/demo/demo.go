@@ -23,8 +23,9 @@ import (
 var catalog []byte
 
 const (
-	visitors     = 400
-	betweenPages = 50 * time.Millisecond
+	visitors     = 100
+	betweenPages = 500 * time.Millisecond
+	viewed       = 0.7 // of impressions
 )
 
 // interest is a section of the site, the segment that its readers join, and the ads that they like.
@@ -46,7 +47,7 @@ var userAgents = []string{
 	"Mozilla/5.0 (Macintosh; Intel Mac OS X 10.15; rv:143.0) Gecko/20100101 Firefox/143.0",
 }
 
-// Load applies the sample catalog. A stack that has one keeps what was edited, and only its links follow the site.
+// Load applies the sample catalog and its history. A stack that has one keeps what was edited, and only its links follow the site.
 func Load(ctx context.Context, stack adminapi.Runtime) error {
 	document, oldURL := catalog, "https://news.example"
 	var site struct {
@@ -61,6 +62,11 @@ func Load(ctx context.Context, stack adminapi.Runtime) error {
 	}
 	if _, err := stack.Call(ctx, http.MethodPut, "/v1/catalog", bytes.ReplaceAll(document, []byte(oldURL), []byte(stack.DemoURL))); err != nil {
 		return err
+	}
+	if site.Origins == nil {
+		if err := sendHistory(ctx, stack); err != nil {
+			return err
+		}
 	}
 	_, err := stack.Call(ctx, http.MethodPost, "/v1/sync", nil)
 	return err
@@ -118,7 +124,6 @@ func (v *visitor) seeAd(ctx context.Context, path string) error {
 	if err != nil || json.Unmarshal(answer, &ad) != nil || ad.Impression == "" {
 		return err
 	}
-	const viewed = 0.7
 	for _, step := range []struct {
 		url    string
 		chance float64

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/adloom/adloom/topics/pb"
 	"github.com/adloom/adloom/topics/spelling"
 	"github.com/adloom/adloom/topics/targeting"
 )
@@ -89,7 +90,7 @@ func (d *decoder) message(node *yaml.Node, message protoreflect.Message, at *pat
 	for key, value := range pairs(node) {
 		field := fields.ByName(protoreflect.Name(strings.ToLower(key.Value)))
 		switch {
-		case (field == nil || field.IsMap()) && ruleOf(fields.Get(0)).Inline:
+		case (field == nil || field.IsMap()) && pb.RuleOf(fields.Get(0)).Inline:
 			d.condition(key, value, message.Mutable(fields.Get(0)).Map(), at.field(key.Value))
 		case field == nil:
 			d.fault(key, at.field(key.Value), "is not a known key%s", spelling.Suggest(key.Value, fieldNames(fields)))
@@ -104,7 +105,7 @@ func (d *decoder) message(node *yaml.Node, message protoreflect.Message, at *pat
 		}
 	}
 	for i := range fields.Len() {
-		if given&(1<<i) == 0 && ruleOf(fields.Get(i)).Required {
+		if given&(1<<i) == 0 && pb.RuleOf(fields.Get(i)).Required {
 			d.fault(node, at.field(string(fields.Get(i).Name())), "is required")
 		}
 	}
@@ -125,7 +126,7 @@ func (d *decoder) field(node *yaml.Node, message protoreflect.Message, field pro
 
 func (d *decoder) list(node *yaml.Node, list protoreflect.List, field protoreflect.FieldDescriptor, at *path) {
 	entries := elements(node)
-	if most := int(ruleOf(field).MaxItems); most > 0 && len(entries) > most {
+	if most := int(pb.RuleOf(field).MaxItems); most > 0 && len(entries) > most {
 		d.fault(node, at, "must have at most %d entries", most)
 		return
 	}

@@ -4,28 +4,15 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/adloom/adloom/topics/pb"
 	"github.com/adloom/adloom/topics/spelling"
 )
-
-var rules sync.Map
-
-func ruleOf(field protoreflect.FieldDescriptor) *pb.FieldRule {
-	rule, ok := rules.Load(field)
-	if !ok {
-		rule = cmp.Or(proto.GetExtension(field.Options(), pb.E_Rule).(*pb.FieldRule), new(pb.FieldRule))
-		rules.Store(field, rule)
-	}
-	return rule.(*pb.FieldRule)
-}
 
 var textFormats = map[pb.Format]func(string) (string, error){
 	pb.Format_FORMAT_ID:     spelling.ID,
@@ -46,7 +33,7 @@ var textFormats = map[pb.Format]func(string) (string, error){
 
 // readScalar reads a value by its field's type, never by YAML's guess: NO is Norway, not false.
 func readScalar(field protoreflect.FieldDescriptor, text string) (protoreflect.Value, error) {
-	rule := ruleOf(field)
+	rule := pb.RuleOf(field)
 	switch {
 	case field.Kind() == protoreflect.BoolKind:
 		return valueAnd(spelling.Bool(text))
@@ -73,7 +60,7 @@ func valueAnd[T any](value T, err error) (protoreflect.Value, error) {
 }
 
 func writeScalar(field protoreflect.FieldDescriptor, value protoreflect.Value) *yaml.Node {
-	switch format := ruleOf(field).Format; {
+	switch format := pb.RuleOf(field).Format; {
 	case field.Kind() == protoreflect.BoolKind:
 		return scalar("", strconv.FormatBool(value.Bool()))
 	case format == pb.Format_FORMAT_MONEY:

@@ -113,7 +113,7 @@ func describe(message protoreflect.MessageDescriptor, schemas object) object {
 			continue
 		}
 		fields[string(field.Name())] = describeField(field, schemas)
-		if ruleOf(field).Required {
+		if pb.RuleOf(field).Required {
 			required = append(required, string(field.Name()))
 			schema["required"] = required
 		}
@@ -122,7 +122,7 @@ func describe(message protoreflect.MessageDescriptor, schemas object) object {
 }
 
 func describeField(field protoreflect.FieldDescriptor, schemas object) object {
-	rule, schema := ruleOf(field), object{"type": "string"}
+	rule, schema := pb.RuleOf(field), object{"type": "string"}
 	switch {
 	case field.Message() != nil:
 		schema = object{"allOf": []object{describe(field.Message(), schemas)}}

@@ -51,6 +51,7 @@ func TestInvalidTraffic(t *testing.T) {
 	require.Equal(t, []string{"0\t0\t2"}, stack.SQL("SELECT (SELECT count() FROM impressions), (SELECT count() FROM pageviews), (SELECT count() FROM sessions)"))
 	require.Equal(t, []string{"address\t4", "altered\t1", "crawler\t3", "expired\t1", "head\t2", "prefetch\t8", "tool\t2"},
 		stack.SQL("SELECT reason, count() FROM invalid GROUP BY reason ORDER BY reason"))
+	require.Equal(t, []object{{"type": "click", "events": 4.0}, {"type": "impression", "events": 4.0}}, rowsOf(stack, "invalid?by=type&reason=prefetch"))
 	for _, topic := range []string{"events", "invalid"} {
 		require.NotRegexp(t, `192\.0\.2\.9|2001:db8`, stack.CLI("tail", topic)+stack.Log())
 	}

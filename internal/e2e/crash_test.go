@@ -70,6 +70,9 @@ func TestKillUnderLoadLosesAndRepeatsNothing(t *testing.T) {
 	requireOnce(t, pages, stack.SQL("SELECT url FROM pageviews"))
 	requireOnce(t, decisions, stack.SQL("SELECT decision FROM impressions"))
 	require.Equal(t, stack.SQL("SELECT count() FROM pageviews"), stack.SQL("SELECT sum(pageviews) FROM sessions"))
+	for _, rollup := range []string{"rollup_quarters", "rollup_days WHERE breakdown = 'zone'"} {
+		require.Equal(t, stack.SQL("SELECT count() FROM impressions"), stack.SQL("SELECT sum(impressions) FROM "+rollup))
+	}
 	require.Len(t, stack.SQL("SELECT 1 FROM impressions"), strings.Count(stack.CLI("tail", "impressions"), "\n"))
 }
 

@@ -136,8 +136,9 @@ func TestMembershipExpiresWithNoFurtherEvent(t *testing.T) {
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	stack := harness.Up(t, "--demo")
-	harness.Eventually(t, "a hiker has seen the boots, and somebody has clicked", func() bool {
-		return stack.SQL("SELECT (SELECT count() FROM clicks) > 0 AND (SELECT count() FROM impressions WHERE line_item = 'boots') > 0")[0] == "1"
+	require.GreaterOrEqual(t, len(stack.SQL("SELECT DISTINCT toDate(time) FROM clicks")), 14)
+	harness.Eventually(t, "a hiker has just seen the boots", func() bool {
+		return stack.SQL("SELECT count() > 0 FROM impressions WHERE line_item = 'boots' AND visitor NOT LIKE 'reader-%'")[0] == "1"
 	})
 	require.Equal(t, []string{"0"}, stack.SQL("SELECT count() FROM impressions WHERE line_item = 'boots' AND NOT has(segments, 'hiking')"))
 	require.Contains(t, harness.Command(t, nil, "up", "--data", stack.Data).Err, "another adloom is running")

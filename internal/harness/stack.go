@@ -42,8 +42,9 @@ type Object = map[string]any
 type Stack struct {
 	*Process
 	adminapi.Runtime
-	T    testing.TB
-	Data string
+	T          testing.TB
+	Data       string
+	SignInLink string
 	// Flags and Environment apply at each Start.
 	Flags, Environment []string
 }
@@ -60,7 +61,7 @@ func Up(t testing.TB, flags ...string) *Stack { return New(t, flags...).Start() 
 func (s *Stack) Start() *Stack {
 	s.T.Helper()
 	s.Process = Start(s.T, s.Environment, slices.Concat([]string{Binary(s.T), "up", "--data", s.Data}, s.Flags)...)
-	s.awaitLog(regexp.MustCompile("Adloom is ready"))
+	s.SignInLink = s.awaitLog(regexp.MustCompile(`works once: (\S+)\n`))[1]
 	var err error
 	s.Runtime, err = adminapi.Read(s.Data)
 	require.NoError(s.T, err)

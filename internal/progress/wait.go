@@ -10,6 +10,9 @@ import (
 	"github.com/adloom/adloom/topics"
 )
 
+// followed are the topics of which nodes keep a view in memory.
+var followed = []*topics.Spec{topics.Catalog.Spec, topics.Delivery.Spec, topics.Keys.Spec, topics.Images.Spec}
+
 // Position reports how far something has come in the partitions of a target.
 type Position func(ctx context.Context, target topics.Offsets) (topics.Offsets, error)
 
@@ -82,5 +85,5 @@ func (b *Board) Sync(ctx context.Context, warehoused []*topics.Spec) error {
 	if err := b.AwaitWarehouse(ctx, Warehouse, warehoused); err != nil {
 		return err
 	}
-	return b.CatchUp(ctx, "a serving or ingest node", b.slowestNode, topics.Catalog.Spec, topics.Delivery.Spec)
+	return b.CatchUp(ctx, "a serving or ingest node", b.slowestNode, followed...)
 }

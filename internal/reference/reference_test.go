@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/adloom/adloom/topics"
@@ -73,7 +72,7 @@ func catalogPage() string {
 }
 
 func writtenType(field protoreflect.FieldDescriptor) string {
-	rule := proto.GetExtension(field.Options(), pb.E_Rule).(*pb.FieldRule)
+	rule := pb.RuleOf(field)
 	kind := map[protoreflect.Kind]string{protoreflect.BoolKind: "true or false", protoreflect.Int64Kind: "number", protoreflect.StringKind: "text"}[field.Kind()]
 	switch {
 	case rule.GetInline():
@@ -112,7 +111,7 @@ func topicsPage() string {
 			kept = "forever"
 		}
 		value := string(message.Name())
-		if spec != topics.Index.Spec && spec != topics.Catalog.Spec {
+		if !spec.Single {
 			if value = link(message); !slices.Contains(public, message) {
 				public = append(public, message)
 			}

@@ -31,6 +31,7 @@ type Purpose byte
 const (
 	Tracking Purpose = 1
 	Account  Purpose = 2
+	Console  Purpose = 3
 )
 
 // After its purpose a token has a nonce and a pb.Event under XChaCha20-Poly1305, all in base64.

@@ -46,6 +46,9 @@ func Refusing(status int, faults spelling.Faults) *Problem {
 
 // Unavailable reports that a server which the call needs did not answer. The cause is only logged.
 func Unavailable(what string, cause error) *Problem {
+	if problem, already := errors.AsType[*Problem](cause); already {
+		return problem
+	}
 	if !errors.Is(cause, context.Canceled) {
 		logRarely(what, cause)
 	}
@@ -61,7 +64,7 @@ func NewRouter() *echo.Echo {
 			slog.Warn("answer broken off", "route", c.Path(), "error", err)
 			panic(http.ErrAbortHandler)
 		}
-		problem := problemOf(err, c)
+		problem := ProblemOf(err, c)
 		body, _ := json.Marshal(problem, jsontext.AllowInvalidUTF8(true))
 		header := c.Response().Header()
 		header.Set("X-Content-Type-Options", "nosniff")
@@ -73,7 +76,8 @@ func NewRouter() *echo.Echo {
 	return router
 }
 
-func problemOf(err error, c echo.Context) *Problem {
+// ProblemOf is how an error is answered. It logs one that the caller did not cause.
+func ProblemOf(err error, c echo.Context) *Problem {
 	if problem, ok := errors.AsType[*Problem](err); ok {
 		return problem
 	}

@@ -37,9 +37,7 @@ func (f *Folder) signIn(p *pb.Profile, e *pb.Event) {
 	if latest != nil {
 		f.retire(latest, e.Visitor)
 	}
-	profile.Segments(p, f.catalog.Rules, e.TimeMs, func(in profile.Interval) {
-		f.membershipChanged(e.Visitor, &pb.Membership{Segment: in.Segment, SinceMs: in.SinceMs, UntilMs: e.TimeMs})
-	})
+	f.endMemberships(p, e.Visitor, e.TimeMs)
 	forgetPerson(p)
 	p.FormerIds = nil
 }

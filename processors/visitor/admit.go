@@ -40,7 +40,7 @@ func admit(record *kgo.Record, now time.Time) (*pb.Event, *pb.Invalid) {
 		return refuse(e, event.Malformed, faults.Error())
 	}
 	if e.Type != event.Conversion {
-		e.Advertiser = ""
+		e.Advertiser, e.Value = "", 0
 	}
 	e.LineItem, e.Campaign, e.Site, e.Attribution, e.Segments = "", "", "", "", nil
 	e.ImpressionMs, e.Implied, e.Cost, e.Budget = 0, false, 0, nil

@@ -66,6 +66,7 @@ func (f *Folder) Fold(p *pb.Profile, e *pb.Event) (invalid string) {
 		return event.Duplicate
 	}
 	if p.LapsesMs != 0 && e.TimeMs >= p.LapsesMs {
+		f.endMemberships(p, e.Visitor, p.LapsesMs)
 		forgetPerson(p)
 	}
 	if invalid := f.dispatch(p, e); invalid != "" {

@@ -92,6 +92,15 @@ func (f *Folder) setMembership(p *pb.Profile, visitor, segment string, atMs, unt
 	f.membershipChanged(visitor, m)
 }
 
+// endMemberships announces the end of all that a profile is about to forget.
+func (o *Outputs) endMemberships(p *pb.Profile, visitor string, atMs int64) {
+	for _, m := range slices.Concat(p.Memberships, p.Derived) {
+		if m.UntilMs == 0 || m.UntilMs > atMs || len(m.LaterMs) > 0 {
+			o.membershipChanged(visitor, &pb.Membership{Segment: m.Segment, Rule: m.Rule, SinceMs: min(m.SinceMs, atMs), UntilMs: atMs, ChangedMs: atMs})
+		}
+	}
+}
+
 func (o *Outputs) membershipChanged(visitor string, m *pb.Membership) {
 	o.Memberships = append(o.Memberships, &pb.MembershipChange{Visitor: visitor, Membership: m.CloneVT()})
 }

@@ -53,11 +53,13 @@ func (s *Sink) record(ctx context.Context, b *batch) error {
 	}
 	row := []any{b.shard, b.number, names, partitions, from, to}
 	var last *batch
-	err := s.insertUntil(ctx, "raw_batches", "shard, number, topics, partitions, from_offsets, to_offsets",
-		fmt.Sprint(b.id()), [][]any{row}, func() (recorded bool, err error) {
-			last, err = s.lastBatch(ctx, b.shard)
-			return err == nil && last.number >= b.number, err
-		})
+	insert := func(token string) error {
+		return s.insert(ctx, "raw_batches", "shard, number, topics, partitions, from_offsets, to_offsets", token, [][]any{row})
+	}
+	err := insertUntil("raw_batches", fmt.Sprint(b.id()), insert, func() (recorded bool, err error) {
+		last, err = s.lastBatch(ctx, b.shard)
+		return err == nil && last.number >= b.number, err
+	})
 	if err == nil && (last.number != b.number || !last.to.Reached(b.to) || !b.to.Reached(last.to)) {
 		return errors.New("another worker has recorded a batch for this shard")
 	}
@@ -66,10 +68,10 @@ func (s *Sink) record(ctx context.Context, b *batch) error {
 
 // insertUntil inserts rows until they are seen to be there. A crash can leave ClickHouse with a
 // token but without its rows, so each further attempt takes the next token.
-func (s *Sink) insertUntil(ctx context.Context, table, columns, token string, rows [][]any, present func() (bool, error)) error {
+func insertUntil(table, token string, insert func(token string) error, present func() (bool, error)) error {
 	const attempts = 100
 	for attempt := range attempts {
-		if err := s.insert(ctx, table, columns, fmt.Sprint(token, "/", attempt), rows); err != nil {
+		if err := insert(fmt.Sprint(token, "/", attempt)); err != nil {
 			return err
 		}
 		if done, err := present(); done || err != nil {

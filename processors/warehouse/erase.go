@@ -25,7 +25,7 @@ const (
 // What is billed stays, without its visitor.
 var scrubs = map[*table]string{
 	pixels: "UPDATE visitor = ''", pageviews: "UPDATE visitor = ''", adEvents: "UPDATE visitor = '', order_id = ''",
-	invalid: "UPDATE visitor = '', detail = ''", sessions: "DELETE", audiences: "DELETE",
+	invalid: "UPDATE visitor = '', detail = ''", sessions: "DELETE", audiences: "DELETE", memberships: "DELETE",
 }
 
 // Erase removes erased visitors from the warehouse, many at a time, until an error.

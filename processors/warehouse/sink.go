@@ -131,9 +131,26 @@ func (s *Sink) blocks(b *batch, records []*kgo.Record) map[block][][]any {
 	return blocks
 }
 
-func (k block) columns() string { return k.table.columns + ", batch, log_partition, log_offset" }
-
 func (k block) token(b *batch) string { return fmt.Sprint(b.id(), "/", k.month) }
+
+// write is one atomic insert.
+type write struct {
+	table  string
+	insert func(token string) error
+}
+
+// writes lists what stores a block, in order: its rows, and then their sums.
+func (s *Sink) writes(ctx context.Context, b *batch, key block, rows [][]any) []write {
+	writes := []write{{key.table.name, func(token string) error {
+		return s.insert(ctx, key.table.name, key.table.columns+", batch, log_partition, log_offset", token, rows)
+	}}}
+	if key.table == adEvents {
+		for _, rollup := range Rollups {
+			writes = append(writes, write{rollup, func(token string) error { return s.rollUp(ctx, rollup, b, key.month, token) }})
+		}
+	}
+	return writes
+}
 
 func (s *Sink) store(ctx context.Context, b *batch, blocks map[block][][]any) error {
 	ctx, cancel := context.WithTimeout(ctx, insertWithin)
@@ -142,8 +159,10 @@ func (s *Sink) store(ctx context.Context, b *batch, blocks map[block][][]any) er
 		return err
 	}
 	for key, rows := range blocks {
-		if err := s.insert(ctx, key.table.name, key.columns(), key.token(b)+"/0", rows); err != nil {
-			return err
+		for _, w := range s.writes(ctx, b, key, rows) {
+			if err := w.insert(key.token(b) + "/0"); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -161,16 +180,18 @@ func (s *Sink) finish(ctx context.Context, b *batch) error {
 	ctx, cancel := context.WithTimeout(ctx, insertWithin)
 	defer cancel()
 	for key, rows := range s.blocks(b, records) {
-		present := func() (bool, error) { return s.holds(ctx, b, key) }
-		if key.table.replacing {
-			err = s.insert(ctx, key.table.name, key.columns(), "", rows)
-		} else if done, failure := present(); !done {
-			if err = failure; err == nil {
-				err = s.insertUntil(ctx, key.table.name, key.columns(), key.token(b), rows, present)
+		for _, w := range s.writes(ctx, b, key, rows) {
+			present := func() (bool, error) { return s.holds(ctx, w.table, b, key.month) }
+			if key.table.replacing {
+				err = w.insert("")
+			} else if done, failure := present(); !done {
+				if err = failure; err == nil {
+					err = insertUntil(w.table, key.token(b), w.insert, present)
+				}
 			}
-		}
-		if err != nil {
-			return err
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -199,11 +220,11 @@ func (s *Sink) reread(ctx context.Context, b *batch) (records []*kgo.Record, err
 	return records, nil
 }
 
-func (s *Sink) holds(ctx context.Context, b *batch, key block) (bool, error) {
+func (s *Sink) holds(ctx context.Context, table string, b *batch, month int) (bool, error) {
 	var rows uint64
-	query := "SELECT count() FROM " + key.table.name + " WHERE _partition_id = ? AND batch = ?"
-	if err := s.ClickHouse.QueryRow(ctx, query, fmt.Sprint(key.month), b.id()).Scan(&rows); err != nil {
-		return false, fmt.Errorf("count a batch in %s: %w", key.table.name, err)
+	query := "SELECT count() FROM " + table + " WHERE _partition_id = ? AND batch = ?"
+	if err := s.ClickHouse.QueryRow(ctx, query, fmt.Sprint(month), b.id()).Scan(&rows); err != nil {
+		return false, fmt.Errorf("count a batch in %s: %w", table, err)
 	}
 	return rows > 0, nil
 }

@@ -34,7 +34,8 @@ var (
 	sessions = &table{name: "raw_sessions", replacing: true,
 		columns: "visitor, id, started, ended, pageviews, impressions, clicks, conversions, merged, country, device, " +
 			"entry_time, entry_page, exit_time, exit_page, referrer, " + utmColumns}
-	audiences = &table{name: "raw_audiences", replacing: true, columns: "visitor, lapses, segments, since, until, rules"}
+	memberships = &table{name: "raw_memberships", replacing: true, columns: "segment, visitor, changed, rule, since, until"}
+	audiences   = &table{name: "raw_audiences", replacing: true, columns: "visitor, lapses, segments, since, until, rules"}
 )
 
 // source says how a topic's records become rows. A nil row is no row.
@@ -52,7 +53,9 @@ var sources = map[*topics.Spec]source{
 	topics.Conversions.Spec: from(topics.Conversions, adEvents, adEventRow),
 	topics.Invalid.Spec:     from(topics.Invalid, invalid, invalidRow),
 	topics.Sessions.Spec:    from(topics.Sessions, sessions, sessionRow),
-	// Memberships come from the compacted topic, which unlike their stream can always rebuild them.
+	topics.Decisions.Spec:   from(topics.Decisions, adEvents, requestRow),
+	topics.Memberships.Spec: from(topics.Memberships, memberships, membershipRow),
+	// Present memberships come from the compacted topic, which unlike their stream can always rebuild them.
 	topics.Profiles.Spec: {audiences, audienceRow},
 }
 
@@ -93,6 +96,23 @@ func adEventRow(e *pb.Event) []any {
 		e.Campaign, e.Advertiser, e.Zone, e.Site, e.Segments, e.Country, e.Device, e.Cost, e.Implied,
 		e.Name, e.Value, e.Order, e.Attribution,
 	}
+}
+
+// requestRow has no visitor, since requests are only ever counted.
+func requestRow(d *pb.Decision) []any {
+	return []any{
+		at(d.TimeMs), at(d.TimeMs), "request", "", "", d.Ad, d.LineItem,
+		d.Campaign, d.Advertiser, d.Zone, d.Site, []string(nil), d.Country, d.Device, int64(0), false, "", int64(0), "", "",
+	}
+}
+
+func membershipRow(c *pb.MembershipChange) []any {
+	m := cmp.Or(c.Membership, new(pb.Membership))
+	var since, until []int64
+	for in := range profile.Intervals(m) {
+		since, until = append(since, in.SinceMs), append(until, in.UntilMs)
+	}
+	return []any{m.Segment, c.Visitor, m.ChangedMs, m.Rule, since, until}
 }
 
 func invalidRow(i *pb.Invalid) []any {

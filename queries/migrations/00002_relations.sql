@@ -11,7 +11,7 @@ SELECT time, visitor, url, referrer, kv, country, device, utm_source, utm_medium
 CREATE OR REPLACE VIEW ad_events AS
 SELECT type, time, impression_time, visitor, decision, ad, line_item, campaign, advertiser, zone, site,
     segments, country, device, cost AS cost_micros, implied, name, value AS value_micros, order_id, attribution
-FROM raw_ad_events;
+FROM raw_ad_events WHERE type != 'request';
 
 CREATE OR REPLACE VIEW impressions AS SELECT * EXCEPT (type, name, value_micros, order_id, attribution) FROM ad_events WHERE type = 'impression';
 
@@ -51,13 +51,21 @@ GROUP BY visitor, number;
 
 CREATE OR REPLACE VIEW catalog AS SELECT kind, id, name, parent, deleted FROM raw_catalog FINAL;
 
+CREATE OR REPLACE VIEW raw_rules AS SELECT id, rule_revision FROM raw_catalog FINAL WHERE kind = 'segments' AND rule_revision != 0;
+
 -- While a segment has a rule, only that revision of the rule says who is in it.
+CREATE OR REPLACE VIEW raw_present AS
+WITH toUnixTimestamp64Milli(now64()) AS now_ms
+SELECT visitor, segments, since, until, arrayMap((code, from_ms, to_ms, rule) -> from_ms <= now_ms AND (to_ms = 0 OR to_ms > now_ms)
+    AND if(rule = 0, code NOT IN (SELECT id FROM raw_rules), (code, rule) IN (SELECT id, rule_revision FROM raw_rules)),
+    segments, since, until, rules) AS holds
+FROM raw_audiences FINAL WHERE lapses > now64();
+
+CREATE OR REPLACE VIEW audiences AS
+SELECT visitor, arrayFilter((code, held) -> held, present.segments, holds) AS segments FROM raw_present AS present WHERE has(holds, 1);
+
 CREATE OR REPLACE VIEW memberships AS
-WITH present AS (SELECT id, rule_revision FROM raw_catalog FINAL WHERE kind = 'segments' AND rule_revision != 0)
-SELECT visitor, segment, fromUnixTimestamp64Milli(since_ms, 'UTC') AS since,
-    fromUnixTimestamp64Milli(nullIf(until_ms, 0), 'UTC') AS until
-FROM raw_audiences AS audience FINAL
-ARRAY JOIN audience.segments AS segment, audience.since AS since_ms, audience.until AS until_ms, audience.rules AS rule
-WHERE lapses > now64() AND since_ms <= toUnixTimestamp64Milli(now64())
-    AND (until_ms = 0 OR until_ms > toUnixTimestamp64Milli(now64()))
-    AND if(rule = 0, segment NOT IN (SELECT id FROM present), (segment, rule) IN (SELECT id, rule_revision FROM present));
+SELECT visitor, segment, fromUnixTimestamp64Milli(since_ms, 'UTC') AS since, fromUnixTimestamp64Milli(nullIf(until_ms, 0), 'UTC') AS until
+FROM raw_present AS present
+ARRAY JOIN present.segments AS segment, present.since AS since_ms, present.until AS until_ms, holds AS held
+WHERE held;

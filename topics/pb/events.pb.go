@@ -802,6 +802,8 @@ type Decision struct {
 	Ad            string `protobuf:"bytes,7,opt,name=ad,proto3" json:"ad,omitempty"`
 	Country       string `protobuf:"bytes,8,opt,name=country,proto3" json:"country,omitempty"`
 	Device        string `protobuf:"bytes,9,opt,name=device,proto3" json:"device,omitempty"`
+	Campaign      string `protobuf:"bytes,10,opt,name=campaign,proto3" json:"campaign,omitempty"`
+	Advertiser    string `protobuf:"bytes,11,opt,name=advertiser,proto3" json:"advertiser,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -899,6 +901,20 @@ func (x *Decision) GetDevice() string {
 	return ""
 }
 
+func (x *Decision) GetCampaign() string {
+	if x != nil {
+		return x.Campaign
+	}
+	return ""
+}
+
+func (x *Decision) GetAdvertiser() string {
+	if x != nil {
+		return x.Advertiser
+	}
+	return ""
+}
+
 var File_adloom_v1_events_proto protoreflect.FileDescriptor
 
 const file_adloom_v1_events_proto_rawDesc = "" +
@@ -970,7 +986,7 @@ const file_adloom_v1_events_proto_rawDesc = "" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x16\n" +
 	"\x06detail\x18\x05 \x01(\tR\x06detail\x12&\n" +
 	"\x05event\x18\x06 \x01(\v2\x10.adloom.v1.EventR\x05event\x12\x10\n" +
-	"\x03raw\x18\a \x01(\fR\x03raw\"\xe0\x01\n" +
+	"\x03raw\x18\a \x01(\fR\x03raw\"\x9c\x02\n" +
 	"\bDecision\x12\x1a\n" +
 	"\bdecision\x18\x01 \x01(\tR\bdecision\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x03R\x06timeMs\x12\x18\n" +
@@ -980,7 +996,12 @@ const file_adloom_v1_events_proto_rawDesc = "" +
 	"\tline_item\x18\x06 \x01(\tR\blineItem\x12\x0e\n" +
 	"\x02ad\x18\a \x01(\tR\x02ad\x12\x18\n" +
 	"\acountry\x18\b \x01(\tR\acountry\x12\x16\n" +
-	"\x06device\x18\t \x01(\tR\x06device*\xbb\x02\n" +
+	"\x06device\x18\t \x01(\tR\x06device\x12\x1a\n" +
+	"\bcampaign\x18\n" +
+	" \x01(\tR\bcampaign\x12\x1e\n" +
+	"\n" +
+	"advertiser\x18\v \x01(\tR\n" +
+	"advertiser*\xbb\x02\n" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10EVENT_TYPE_PIXEL\x10\x01\x12\x17\n" +

@@ -658,7 +658,7 @@ type Membership struct {
 	SinceMs int64                  `protobuf:"varint,2,opt,name=since_ms,json=sinceMs,proto3" json:"since_ms,omitempty"`
 	// Zero: until the profile lapses.
 	UntilMs int64 `protobuf:"varint,3,opt,name=until_ms,json=untilMs,proto3" json:"until_ms,omitempty"`
-	// The time of the event that last changed it. Older events do not.
+	// The time of the event that last changed it. Unless a rule made it, older events do not.
 	ChangedMs int64 `protobuf:"varint,4,opt,name=changed_ms,json=changedMs,proto3" json:"changed_ms,omitempty"`
 	// The catalog revision of the rule that made it, or zero. It holds only while that is the segment's rule.
 	Rule uint64 `protobuf:"varint,5,opt,name=rule,proto3" json:"rule,omitempty"`

@@ -2,6 +2,7 @@
 package pb
 
 import (
+	"cmp"
 	_ "embed"
 	"strings"
 	"sync"
@@ -38,4 +39,16 @@ func Comment(of protoreflect.Descriptor) string {
 	}
 	comment := found.ParentFile().SourceLocations().ByDescriptor(found).LeadingComments
 	return strings.Join(strings.Fields(comment), " ")
+}
+
+var rules sync.Map
+
+// RuleOf says how a catalog field is written.
+func RuleOf(field protoreflect.FieldDescriptor) *FieldRule {
+	rule, ok := rules.Load(field)
+	if !ok {
+		rule = cmp.Or(proto.GetExtension(field.Options(), E_Rule).(*FieldRule), new(FieldRule))
+		rules.Store(field, rule)
+	}
+	return rule.(*FieldRule)
 }

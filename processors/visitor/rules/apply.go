@@ -112,7 +112,7 @@ func (r *rule) update(p *pb.Profile, e *pb.Event, changed Changed) {
 		bounds[0] = sinceMs
 	}
 	if m.SinceMs != bounds[0] || m.UntilMs != bounds[1] || !slices.Equal(m.LaterMs, bounds[2:]) {
-		m.SinceMs, m.UntilMs, m.LaterMs = bounds[0], bounds[1], bounds[2:]
+		m.SinceMs, m.UntilMs, m.LaterMs, m.ChangedMs = bounds[0], bounds[1], bounds[2:], fromMs
 		changed(m)
 	}
 }

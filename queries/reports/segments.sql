@@ -1,1 +1,0 @@
-SELECT segment, count() AS visitors FROM memberships GROUP BY segment ORDER BY visitors DESC, segment
