@@ -39,8 +39,8 @@ func Main(args []string) int {
 }
 
 func execute(args []string) error {
-	if len(args) > 1 && args[0] == embedded.EngineCommand {
-		return embedded.RunEngine(args[1], args[2:])
+	if len(args) > 2 && args[0] == embedded.EngineCommand {
+		return embedded.RunEngine(args[1], args[2], args[3:])
 	}
 	if len(args) == 0 {
 		args = []string{"--help"}

@@ -42,7 +42,7 @@ line_items:
     zones: [top]
     priority: guaranteed
     price: {cpm: 8.00}
-    daily_goal: {impressions: 50000}
+    daily_goal: {impressions: 2000}
     pacing: even
     targeting:
       kv.section: {include: [food]}

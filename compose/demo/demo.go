@@ -24,7 +24,7 @@ var catalog []byte
 
 const (
 	visitors     = 100
-	betweenPages = 500 * time.Millisecond
+	betweenPages = time.Second
 	viewed       = 0.7 // of impressions
 )
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -90,6 +91,9 @@ func (c child) run(ctx context.Context) error {
 		return err
 	}
 	defer release()
+	// It gets only the loader's variables, since others can hold secrets.
+	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return !strings.HasPrefix(variable, "LD_") })
+	command.Env = append(command.Env, "TZ=UTC")
 	command.Stdout, command.Stderr = log, log
 	err = command.Run()
 	written, _ := os.ReadFile(c.logPath)

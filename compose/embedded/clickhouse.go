@@ -3,6 +3,7 @@ package embedded
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	_ "embed"
 	"fmt"
 	"html"
@@ -47,17 +48,21 @@ func ClickHouse(ctx context.Context, dir, analystPassword string, progress io.Wr
 		return nil, err
 	}
 	password, settings, users := rand.Text(), filepath.Join(dir, "config.xml"), filepath.Join(dir, "users.xml")
-	fill := strings.NewReplacer("$USERS", html.EscapeString(users), "$OWNER", password, "$ANALYST", analystPassword)
+	fill := strings.NewReplacer("$USERS", html.EscapeString(users), "$OWNER", fmt.Sprintf("%x", sha256.Sum256([]byte(password))), "$ANALYST", analystPassword)
 	for path, template := range map[string]string{settings: engineSettings, users: engineUsers} {
 		if err := os.WriteFile(path, []byte(fill.Replace(template)), 0o600); err != nil {
 			return nil, err
 		}
 	}
+	kind := "chDB " + engineVersion
+	if !canConfine() {
+		kind += "; without Landlock, its SQL can read any file that you can"
+	}
 	engine := &url.URL{Scheme: "http", Host: loopback(port)}
 	stopEngine, err := child{
 		name: "clickhouse", logPath: filepath.Join(dir, "clickhouse.log"),
 		command: []string{
-			self, EngineCommand, library, "--config-file=" + settings, "--path=" + filepath.Join(dir, "store"),
+			self, EngineCommand, library, dir, "--config-file=" + settings, "--path=" + filepath.Join(dir, "store"),
 			"--listen_host=127.0.0.1", "--http_port=" + strconv.Itoa(port),
 			"--query=SYSTEM START LISTEN HTTP; SELECT count() FROM system.numbers WHERE sleep(3) SETTINGS max_block_size=1",
 		},
@@ -78,7 +83,7 @@ func ClickHouse(ctx context.Context, dir, analystPassword string, progress io.Wr
 	go func() { _ = proxy.Serve(listener) }()
 	return &Warehouse{
 		Server: &Server{
-			Address: "http://adloom:" + password + "@" + engine.Host + "/adloom", Kind: "chDB " + engineVersion,
+			Address: "http://adloom:" + password + "@" + engine.Host + "/adloom", Kind: kind,
 			Stop: func() {
 				_ = proxy.Close()
 				stopEngine()

@@ -10,6 +10,13 @@
       <constraints>
         <max_execution_time><min>0.001</min><max>600</max></max_execution_time>
         <max_memory_usage><min>1</min><max>4000000000</max></max_memory_usage>
+        <!-- These name files, which this engine does not confine to a folder. -->
+        <format_schema><const/></format_schema>
+        <format_schema_source><const/></format_schema_source>
+        <output_format_schema><const/></output_format_schema>
+        <format_template_resultset><const/></format_template_resultset>
+        <format_template_row><const/></format_template_row>
+        <input_format_record_errors_file_path><const/></input_format_record_errors_file_path>
       </constraints>
     </analyst>
   </profiles>
@@ -23,7 +30,7 @@
       </grants>
     </default>
     <adloom>
-      <password>$OWNER</password>
+      <password_sha256_hex>$OWNER</password_sha256_hex>
       <profile>default</profile>
     </adloom>
     <analyst>

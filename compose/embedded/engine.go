@@ -3,6 +3,7 @@ package embedded
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/signal"
 	"runtime"
 	"syscall"
@@ -13,12 +14,17 @@ import (
 // EngineCommand is the first argument under which this program becomes the ClickHouse child.
 const EngineCommand = "clickhouse-engine"
 
-// RunEngine loads chDB and runs its command line, which ends only in failure.
-func RunEngine(library string, args []string) error {
+// RunEngine loads chDB and runs its command line, which ends only in failure. dir holds all of its files.
+func RunEngine(library, dir string, args []string) error {
 	signal.Ignore(syscall.SIGPIPE) // a client that hangs up would kill it
 	handle, err := purego.Dlopen(library, purego.RTLD_NOW|purego.RTLD_GLOBAL)
 	if err != nil {
 		return fmt.Errorf("load the ClickHouse engine: %w", err)
+	}
+	// Unlike a server, this engine lets any user's SQL call file() on any path.
+	runtime.LockOSThread()
+	if err := errors.Join(os.Chdir(dir), confine(dir, library)); err != nil {
+		return err
 	}
 	var run func(argc int32, argv **byte) uintptr
 	var failure func(result uintptr) string

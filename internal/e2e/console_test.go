@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image"
 	"image/png"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -23,6 +24,7 @@ import (
 	"github.com/adloom/adloom/ingest/catalogfile"
 	"github.com/adloom/adloom/internal/harness"
 	"github.com/adloom/adloom/internal/workload"
+	"github.com/adloom/adloom/topics/pb"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of every page of the console")
@@ -90,6 +92,7 @@ func TestEveryPageFitsAndIsLabelled(t *testing.T) {
 	browser := harness.NewBrowser(t)
 	for _, state := range []string{"empty", "demo"} {
 		stack := harness.Up(t, "--demo="+fmt.Sprint(state == "demo"))
+		harness.Eventually(t, "the demo has live traffic", func() bool { return state == "empty" || len(stack.SQL("SELECT 1 FROM raw_counts WHERE requests")) > 0 })
 		browser.Open(stack.SignInLink)
 		for i, page := range consolePages {
 			if state == "empty" {
@@ -118,6 +121,10 @@ func TestFormsKeepWhatTheyAreNotToldToChange(t *testing.T) {
 	const hostile = `<script>document.title = "run"</script>"'; DROP TABLE x --🥾`
 	stack, browser := harness.Up(t), harness.NewBrowser(t)
 	document := workload.NewMarket(3).VariedCatalog(8, time.Now())
+	for _, item := range document.LineItems { // a form leaves out what is empty
+		maps.DeleteFunc(item.Targeting.Dimensions, func(_ string, c *pb.Condition) bool { return c.SizeVT() == 0 })
+		item.Targeting.Dimensions["kv.any"] = &pb.Condition{All: []string{"1"}}
+	}
 	document.Campaigns[0].Name, document.Advertisers[0].Name, document.LineItems[0].Name, document.LineItems[0].Ads[0].Title = hostile, "=1+1", hostile, hostile
 	stack.Apply(string(catalogfile.YAML(document)) + `
 sites: [{id: s, origins: ["https://a.example", "https://b.example"]}]

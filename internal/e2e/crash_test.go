@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"github.com/prometheus/procfs"
@@ -95,12 +94,7 @@ func TestChildrenAreRestarted(t *testing.T) {
 	stack.Apply(shop)
 	visitor := stack.Visitor().Join("hiking")
 	stack.Sync()
-	children := stack.Descendants(t)
-	for _, child := range children {
-		if child.PPID == stack.PID && child.PGRP == child.PID {
-			require.NoError(t, syscall.Kill(child.PID, syscall.SIGKILL))
-		}
-	}
+	stack.KillChildren()
 	visitor.Get("/v1/pixel.gif?segment=golf")
 	stack.Sync()
 	require.Equal(t, []string{"golf", "hiking"}, visitor.Segments())

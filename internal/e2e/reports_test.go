@@ -304,10 +304,16 @@ func TestAudienceReportsEqualAnOracle(t *testing.T) {
 func TestAnalystsAreReadOnly(t *testing.T) {
 	t.Parallel()
 	stack := harness.Up(t)
+	secret := harness.File(t, "secret", "the content")
+	for _, path := range []string{secret, stack.Data + "/adloom.json", "/etc/passwd", fmt.Sprint("/proc/", stack.PID, "/environ")} {
+		require.Contains(t, stack.Visitor().Do(http.MethodPost, stack.SQLURL, "SELECT file('"+path+"')").Body, "Permission denied")
+	}
+	require.NotContains(t, stack.SQL("SELECT file('/proc/self/environ')")[0], stack.AdminToken)
 	for _, query := range []string{
 		"INSERT INTO raw_pixels (visitor) VALUES ('x')", "DROP VIEW clicks", "CREATE TABLE t (x Int8) ENGINE = Memory", "SYSTEM SHUTDOWN",
-		"SELECT * FROM file('users.xml', 'LineAsString')", "SELECT file('users.xml')", "SELECT * FROM url('" + stack.AdminURL + "/healthz', 'LineAsString')",
+		"SELECT * FROM file('users.xml', 'LineAsString')", "SELECT * FROM url('" + stack.AdminURL + "/healthz', 'LineAsString')",
 		"SELECT 1 SETTINGS max_execution_time = 0", "SELECT 1 SETTINGS max_memory_usage = 0", "SELECT 1 SETTINGS readonly = 0",
+		"SELECT 1 FORMAT Template SETTINGS format_template_row = '" + secret + "'", "SELECT * FROM filesystem('" + stack.Data + "')",
 	} {
 		require.Regexp(t, "ACCESS_DENIED|READONLY|SETTING_CONSTRAINT_VIOLATION", stack.Visitor().Do(http.MethodPost, stack.SQLURL, query).Body, query)
 	}

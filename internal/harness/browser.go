@@ -19,7 +19,7 @@ type Browser struct {
 // NewBrowser starts Chromium from PATH with an empty profile.
 func NewBrowser(t testing.TB) *Browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.UserAgent(Chrome), chromedp.WindowSize(1280, 800), chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience),
+		chromedp.UserAgent(Chrome), chromedp.WindowSize(1280, 800), chromedp.DisableGPU, chromedp.WSURLReadTimeout(Patience),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
@@ -33,7 +33,7 @@ func NewBrowser(t testing.TB) *Browser {
 // Do runs actions, each of which waits for what it needs.
 func (b *Browser) Do(actions ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.Tab, patience)
+	ctx, cancel := context.WithTimeout(b.Tab, Patience)
 	defer cancel()
 	require.NoError(b.t, chromedp.Do(ctx, actions...))
 }

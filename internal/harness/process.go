@@ -24,10 +24,10 @@ import (
 	"github.com/adloom/adloom/internal/leash"
 )
 
-// patience is long because it only bounds a failure.
-var patience = 2 * time.Minute
+// Patience is long because it only bounds a failure.
+var Patience = 2 * time.Minute
 
-func init() { flag.DurationVar(&patience, "patience", patience, "how long to wait for a condition") }
+func init() { flag.DurationVar(&Patience, "patience", Patience, "how long to wait for a condition") }
 
 var shared struct {
 	dir   string
@@ -78,7 +78,7 @@ func Binary(t testing.TB) string {
 // Eventually waits for a condition.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(10 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "gave up waiting until %s", what)
 	}
 }

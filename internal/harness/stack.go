@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -131,6 +132,15 @@ func (s *Stack) SQL(query string) []string {
 	return strings.FieldsFunc(answer.Body, func(r rune) bool { return r == '\n' })
 }
 
+// KillChildren kills the embedded servers that are processes of their own.
+func (s *Stack) KillChildren() {
+	for _, child := range s.Descendants(s.T) {
+		if child.PPID == s.PID && child.PGRP == child.PID {
+			require.NoError(s.T, syscall.Kill(child.PID, syscall.SIGKILL))
+		}
+	}
+}
+
 // Topics connects to the stack's Kafka.
 func (s *Stack) Topics() *topics.Cluster {
 	cluster, err := topics.Connect(context.Background(), topics.Config{Brokers: []string{s.Kafka}, Prefix: s.Prefix})
@@ -147,7 +157,7 @@ type Result struct {
 
 // Command runs adloom to its end. input may be nil.
 func Command(t testing.TB, input io.Reader, args ...string) Result {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
 	var out, complaint strings.Builder
 	command := exec.CommandContext(ctx, Binary(t), args...)

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -20,7 +21,7 @@ import (
 const Chrome = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36"
 
 var plainClient = &http.Client{
-	Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 128},
+	Transport:     &http.Transport{MaxIdleConnsPerHost: 128},
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
@@ -41,7 +42,9 @@ func try(client *http.Client, method, address string, body any, headers []string
 		}
 		text = string(encoded)
 	}
-	request, err := http.NewRequest(method, address, strings.NewReader(text))
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(text))
 	if err != nil {
 		return nil, err
 	}

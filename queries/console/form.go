@@ -93,6 +93,10 @@ var examples = map[pb.Format]string{
 	pb.Format_FORMAT_DURATION: "Such as 24h or 7d.", pb.Format_FORMAT_TIME: "Such as 2027-01-31 or 2027-01-31 18:00.", pb.Format_FORMAT_TIMEZONE: "Such as Europe/Amsterdam.",
 }
 
+func help(sentences ...string) string {
+	return strings.ReplaceAll(strings.Join(sentences, " "), "`", "")
+}
+
 // asYAML is for the parts that can nest without end.
 func asYAML(field protoreflect.FieldDescriptor) bool {
 	return field.Name() == "rule" || field.Name() == "any_of"
@@ -120,7 +124,7 @@ func (f *form) group(message protoreflect.MessageDescriptor, values document, at
 		default:
 			inner, _ := values[name].(document)
 			part := f.group(field.Message(), inner, here)
-			part.Legend, part.Help, part.Fault = label(name), pb.Comment(field)+" "+pb.Comment(field.Message()), f.claim(here, true)
+			part.Legend, part.Help, part.Fault = label(name), help(pb.Comment(field), pb.Comment(field.Message())), f.claim(here, true)
 			part.Open = inner != nil || part.Fault != "" || name == "price"
 			g.Groups = append(g.Groups, part)
 		}
@@ -135,7 +139,7 @@ func (f *form) group(message protoreflect.MessageDescriptor, values document, at
 func (f *form) elements(field protoreflect.FieldDescriptor, value any, at place) group {
 	list, _ := value.([]any)
 	noun := strings.ToLower(strings.TrimSuffix(label(field.Name()), "s"))
-	g := group{Legend: label(field.Name()), Help: pb.Comment(field.Message()) + " Empty one to remove it.", Open: len(list) > 0 || noun == "ad" || noun == "item"}
+	g := group{Legend: label(field.Name()), Help: help(pb.Comment(field.Message()), "Empty one to remove it."), Open: len(list) > 0 || noun == "ad" || noun == "item"}
 	for i, element := range append(list, document{}) {
 		values, _ := element.(document)
 		part := f.group(field.Message(), values, at.element(i, values["id"]))
@@ -151,7 +155,7 @@ func (f *form) elements(field protoreflect.FieldDescriptor, value any, at place)
 func (f *form) input(field protoreflect.FieldDescriptor, value any, at place) input {
 	rule := pb.RuleOf(field)
 	in := input{
-		Name: at.control, Label: label(field.Name()), Help: strings.ReplaceAll(pb.Comment(field)+" "+examples[rule.Format], "`", ""),
+		Name: at.control, Label: label(field.Name()), Help: help(pb.Comment(field), examples[rule.Format]),
 		Fault: f.claim(at, true), Control: "text", Options: rule.OneOf, Required: rule.Required, Value: textOf(value, separatorOf(field)),
 	}
 	if kind := referred[field.Name()]; kind != "" {

@@ -32,6 +32,7 @@ var functions = template.FuncMap{
 var labels = map[string]string{
 	"ctr": "CTR", "ctr_low": "CTR low", "ctr_high": "CTR high", "ecpm": "eCPM", "id": "ID", "url": "URL", "html": "HTML", "os": "OS",
 	"cpm": "CPM", "cpc": "CPC", "cpa": "CPA", "seconds": "Mean seconds", "pages": "Mean pages", "kv": "Custom values",
+	"any_of": "Alternatives", "timezone": "Time zone",
 }
 
 func label(name any) string {

@@ -831,7 +831,7 @@ func (x *LineItem) GetAds() []*Ad {
 	return nil
 }
 
-// One of the three prices. In topics, money is in micro-units.
+// One of the three prices.
 type Price struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Per thousand impressions, with at most three decimals.
