@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -49,4 +50,15 @@ func TestExamplesInTheDocs(t *testing.T) {
 	bodies := examples(t, "docs/api.md", "json")
 	require.Contains(t, stack.Visitor().Do(http.MethodPost, "/v1/ads", bodies[0]).Body, `"ad":"tents-a"`)
 	stack.Admin(http.MethodPost, "/v1/events", regexp.MustCompile(`"time": "[^"]*", `).ReplaceAllString(bodies[1], "")).Is(http.StatusOK)
+}
+
+func TestExampleQueriesAndReports(t *testing.T) {
+	t.Parallel()
+	stack := harness.Up(t, "--demo")
+	for _, query := range examples(t, "docs/sql.md", "sql") {
+		require.NotEmpty(t, stack.SQL(query), query)
+	}
+	for command := range strings.Lines(examples(t, "docs/reports.md", "sh")[0]) {
+		require.Greater(t, strings.Count(runInShell(t, stack, command), "\n"), 1, command)
+	}
 }

@@ -15,9 +15,9 @@ FROM raw_ad_events WHERE type != 'request';
 
 CREATE OR REPLACE VIEW impressions AS SELECT * EXCEPT (type, name, value_micros, order_id, attribution) FROM ad_events WHERE type = 'impression';
 
-CREATE OR REPLACE VIEW views AS SELECT * EXCEPT (type, name, value_micros, order_id, attribution) FROM ad_events WHERE type = 'view';
+CREATE OR REPLACE VIEW views AS SELECT * EXCEPT (type, implied, name, value_micros, order_id, attribution) FROM ad_events WHERE type = 'view';
 
-CREATE OR REPLACE VIEW clicks AS SELECT * EXCEPT (type, name, value_micros, order_id, attribution) FROM ad_events WHERE type = 'click';
+CREATE OR REPLACE VIEW clicks AS SELECT * EXCEPT (type, implied, name, value_micros, order_id, attribution) FROM ad_events WHERE type = 'click';
 
 CREATE OR REPLACE VIEW conversions AS SELECT * EXCEPT (type, implied) FROM ad_events WHERE type = 'conversion';
 
