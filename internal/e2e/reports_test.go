@@ -205,7 +205,7 @@ func TestDeliveryReportsEqualAnOracle(t *testing.T) {
 	stack.Visitor().Ad("z0")
 	stack.Sync()
 	require.Equal(t, "zone,requests,fill_rate\nz0,4,0.75\n", stack.CLI("report", "delivery", "--by", "zone", "--measures", "requests,fill_rate", "--format", "csv"))
-	stack.Admin(http.MethodGet, "/v1/reports/ctr?campagin=c0", nil).Refuses(http.StatusBadRequest, "campagin")
+	stack.Admin(http.MethodGet, "/v1/reports/ctr?campaigns=c0", nil).Refuses(http.StatusBadRequest, "campaigns")
 }
 
 func TestAudienceReportsEqualAnOracle(t *testing.T) {

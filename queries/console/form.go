@@ -68,11 +68,11 @@ func (f *form) take(faults spelling.Faults, prefix string) {
 	}
 }
 
-// claim takes the faults at a place, and if deep, those within it.
-func (f *form) claim(at place, deep bool) string {
+// claim takes the faults at a place and within it.
+func (f *form) claim(at place) string {
 	var rules []string
 	for _, field := range slices.Sorted(maps.Keys(f.faults)) {
-		if within, found := strings.CutPrefix(field, at.fault); field == at.control || found && (within == "" || deep && strings.ContainsAny(within[:1], ".[")) {
+		if within, found := strings.CutPrefix(field, at.fault); field == at.control || found && (within == "" || strings.ContainsAny(within[:1], ".[")) {
 			rules = append(rules, strings.TrimSpace(strings.TrimPrefix(map[bool]string{true: within}[found], ".")+" "+f.faults[field]))
 			delete(f.faults, field)
 		}
@@ -124,7 +124,7 @@ func (f *form) group(message protoreflect.MessageDescriptor, values document, at
 		default:
 			inner, _ := values[name].(document)
 			part := f.group(field.Message(), inner, here)
-			part.Legend, part.Help, part.Fault = label(name), help(pb.Comment(field), pb.Comment(field.Message())), f.claim(here, true)
+			part.Legend, part.Help, part.Fault = label(name), help(pb.Comment(field), pb.Comment(field.Message())), f.claim(here)
 			part.Open = inner != nil || part.Fault != "" || name == "price"
 			g.Groups = append(g.Groups, part)
 		}
@@ -148,7 +148,7 @@ func (f *form) elements(field protoreflect.FieldDescriptor, value any, at place)
 		}
 		g.Groups = append(g.Groups, part)
 	}
-	g.Fault = f.claim(at, true)
+	g.Fault = f.claim(at)
 	return g
 }
 
@@ -156,7 +156,7 @@ func (f *form) input(field protoreflect.FieldDescriptor, value any, at place) in
 	rule := pb.RuleOf(field)
 	in := input{
 		Name: at.control, Label: label(field.Name()), Help: help(pb.Comment(field), examples[rule.Format]),
-		Fault: f.claim(at, true), Control: "text", Options: rule.OneOf, Required: rule.Required, Value: textOf(value, separatorOf(field)),
+		Fault: f.claim(at), Control: "text", Options: rule.OneOf, Required: rule.Required, Value: textOf(value, separatorOf(field)),
 	}
 	if kind := referred[field.Name()]; kind != "" {
 		in.Options = firstIDs(f.snapshot, kind)
@@ -200,7 +200,7 @@ func (f *form) conditions(values document, at place) (rows []condition) {
 			Include: commaList(lists["include"]), Exclude: commaList(lists["exclude"]), All: commaList(lists["all"]),
 		}
 		if key != "" {
-			row.Fault = f.claim(at.field(key), true)
+			row.Fault = f.claim(at.field(key))
 		}
 		rows = append(rows, row)
 	}
