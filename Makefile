@@ -14,10 +14,11 @@ build:
 
 # The tests fetch the ClickHouse engine as `adloom up` does.
 test: lint servers
-	go test -race -timeout 12m -parallel 3 ./...
+	go test -race -vet=off -timeout 12m -parallel 3 ./...
 
+# With -race, the linter and the tests share their compiled packages. It also does the work of go vet.
 lint: $(LINT) $(NODE)
-	golangci-lint run
+	GOFLAGS="$$(go env GOFLAGS) -race" golangci-lint run
 	$(NODE)/.bin/tsc --checkJs -p $(NODE)/..
 
 # BENCH=Ad runs only the benchmarks whose names match. BENCH_FLAGS='-profiles DIR' saves CPU profiles.

@@ -10,8 +10,6 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/term"
-
 	"github.com/adloom/adloom/ingest"
 	"github.com/adloom/adloom/internal/web"
 )
@@ -95,13 +93,10 @@ func confirmDeleting(count int) error {
 	if count == 0 {
 		return nil
 	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return fmt.Errorf("this would delete %d resources, so nothing has changed: add --yes to go ahead", count)
-	}
 	fmt.Printf("Delete %d resources? [y/N] ", count)
 	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-		return errors.New("nothing has changed")
+		return errors.New("nothing has changed: answer y, or add --yes")
 	}
 	return nil
 }

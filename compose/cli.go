@@ -17,9 +17,19 @@ import (
 	"github.com/adloom/adloom/queries/reports"
 )
 
+const description = `A self-hosted ad server and audience platform.
+
+Examples:
+
+	adloom up --demo
+	adloom init && adloom apply catalog.yaml
+	adloom report ctr --by ad,segment
+	adloom sql 'SELECT ad, count() FROM clicks GROUP BY ad'`
+
 type commands struct {
 	Up      upCommand      `cmd:"" help:"Run every role in one process, with embedded servers where none is given."`
 	Run     runCommand     `cmd:"" help:"Run some roles against given servers."`
+	Init    initCommand    `cmd:"" help:"Write a starter catalog."`
 	Apply   applyCommand   `cmd:"" help:"Replace the catalog with a file, and print the difference."`
 	Export  exportCommand  `cmd:"" help:"Print the catalog."`
 	Import  importCommand  `cmd:"" help:"Load events from NDJSON or CSV."`
@@ -27,6 +37,7 @@ type commands struct {
 	Tail    tailCommand    `cmd:"" help:"Print a topic as JSON lines."`
 	Report  reportCommand  `cmd:"" help:"Print a report."`
 	SQL     sqlCommand     `cmd:"" name:"sql" help:"Run a read-only query on the warehouse."`
+	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
 // Main runs a command line and returns its exit status.
@@ -52,7 +63,7 @@ func execute(args []string) error {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	parsed, err := kong.Must(new(commands),
-		kong.Name("adloom"), kong.Description("A self-hosted ad server and audience platform."),
+		kong.Name("adloom"), kong.Description(description),
 		kong.DefaultEnvars("ADLOOM"), kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Vars{"reports": strings.Join(reports.Names(), ", ")},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),

@@ -48,7 +48,10 @@ func (c *importCommand) Run(ctx context.Context) error {
 	}
 	defer file.Close()
 	bar := c.progress()
-	err = eventfile.Read(io.TeeReader(file, bar), eventfile.Options{Zone: zone, Segment: c.Segment}, func(row eventfile.Row) error {
+	options := eventfile.Options{Zone: zone, Segment: c.Segment, Ignored: func(column string) {
+		fmt.Fprintf(os.Stderr, "%s: ignoring the column %.80q, which is not a field of an event\n", c.File, column)
+	}}
+	err = eventfile.Read(io.TeeReader(file, bar), options, func(row eventfile.Row) error {
 		if c.batch, c.bytes = append(c.batch, row), c.bytes+len(row.Event); len(c.batch) < importBatchRows && c.bytes < importBatchBytes {
 			return nil
 		}
@@ -75,7 +78,7 @@ func (c *importCommand) progress() *progressbar.ProgressBar {
 		size = info.Size()
 	}
 	return progressbar.NewOptions64(size, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
-		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())
+		progressbar.OptionShowBytes(true), progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())
 }
 
 // flush sends the batch. The server takes all or none, so it is sent again without the rows that were refused.

@@ -2,7 +2,6 @@ package serving
 
 import (
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -72,11 +71,10 @@ func (r *request) addLanguage(header string) {
 	_ = r.Facts.Read(targeting.Language, header)
 }
 
-func (r *request) addDomain(page string) {
-	if page == "" {
-		return
+func (r *request) addDomain(address string) {
+	_, host, _ := strings.Cut(address, "://")
+	if end := strings.IndexAny(host, "/?#:"); end >= 0 {
+		host = host[:end]
 	}
-	if parsed, err := url.Parse(page); err == nil {
-		_ = r.Facts.Read(targeting.Domain, parsed.Hostname())
-	}
+	_ = r.Facts.Read(targeting.Domain, host)
 }

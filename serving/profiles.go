@@ -25,6 +25,24 @@ type profileReader struct {
 	keys      *profile.Keys
 	failures  atomic.Int64
 	restingMs atomic.Int64
+	latest    atomic.Pointer[sharedDeadline]
+}
+
+type sharedDeadline struct {
+	ends context.Context
+	at   time.Time
+	stop context.CancelFunc // never needed: it ends by itself
+}
+
+// deadline ends at most a fortieth early, so that the requests of that span share one timer.
+func (r *profileReader) deadline(within time.Duration) context.Context {
+	at, shared := time.Now().Add(within), r.latest.Load()
+	if shared == nil || shared.at.After(at) || at.Sub(shared.at) > within/40 {
+		shared = &sharedDeadline{at: at}
+		shared.ends, shared.stop = context.WithDeadline(context.Background(), at)
+		r.latest.Store(shared)
+	}
+	return shared.ends
 }
 
 func newProfileReader(client redis.UniversalClient, keys *profile.Keys) (*profileReader, error) {
@@ -43,8 +61,7 @@ func (r *profileReader) read(visitor string, forCaps bool, within time.Duration)
 			return stored{}, errResting
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), within)
-	defer cancel()
+	ctx := r.deadline(within)
 	args := append(make([]any, 0, 4), "mget", r.keys.Profile(visitor))
 	if forCaps {
 		args = append(args, r.keys.Holds(visitor), r.keys.Erased(visitor))

@@ -89,14 +89,8 @@ func install(ctx context.Context, library string, progress io.Writer) error {
 	return os.Rename(unpacked, library)
 }
 
-func newBar(progress io.Writer, size int64, what string) *progressbar.ProgressBar {
-	return progressbar.NewOptions64(size, progressbar.OptionSetWriter(progress), progressbar.OptionSetDescription(what),
-		progressbar.OptionShowBytes(size > 0), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())
-}
-
 func download(ctx context.Context, name, dir string, progress io.Writer) (archive string, err error) {
-	bar := newBar(progress, -1, "Downloading the ClickHouse engine (178 MB, once)")
-	defer bar.Close()
+	fmt.Fprintln(progress, "Downloading the ClickHouse engine with npm (178 MB, once)...")
 	var complaint strings.Builder
 	pack := exec.CommandContext(ctx, "npm", "pack", "--loglevel=error", name)
 	pack.Dir, pack.Stderr = dir, &complaint
@@ -121,7 +115,8 @@ func unpack(archive, digest, into string, progress io.Writer) error {
 	if base64.StdEncoding.EncodeToString(hash.Sum(nil)) != digest {
 		return errors.New("the download does not have the expected SHA-512 digest: check npm's registry setting")
 	}
-	bar := newBar(progress, size, "Unpacking the ClickHouse engine")
+	bar := progressbar.NewOptions64(size, progressbar.OptionSetWriter(progress), progressbar.OptionSetDescription("Unpacking it"),
+		progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())
 	defer bar.Close()
 	plain, err := gzip.NewReader(io.TeeReader(io.NewSectionReader(file, 0, size), bar))
 	if err != nil {

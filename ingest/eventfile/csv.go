@@ -1,6 +1,7 @@
 package eventfile
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -15,6 +16,17 @@ import (
 var columns = []string{
 	"type", "visitor", "id", "time", "url", "referrer", "segment", "remove", "expires", "decision", "ad", "zone",
 	"country", "device", "name", "value", "order", "advertiser", "account",
+}
+
+// ignored stands for a column's name in a header.
+const ignored = "\x00"
+
+type returnsAsNewlines struct{ io.Reader }
+
+func (r returnsAsNewlines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 func columnName(cell string) string { return strings.ToLower(strings.TrimSpace(cell)) }
@@ -45,14 +57,18 @@ func findHeader(start string) (above string, header []string, separator rune) {
 	return above, header, separator
 }
 
-func checkHeader(header []string) error {
+func (r *reader) checkHeader(header []string) error {
 	var faults spelling.Faults
 	for i, cell := range header {
 		switch header[i] = columnName(cell); {
 		case header[i] == "":
 		case slices.Contains(header[:i], header[i]):
 			faults.Add("column", "%q is there twice", cell)
-		case !slices.Contains(columns, header[i]) && !strings.HasPrefix(header[i], targeting.KeyPrefix):
+		case slices.Contains(columns, header[i]) || strings.HasPrefix(header[i], targeting.KeyPrefix):
+		case spelling.Suggest(cell, columns) == "":
+			r.Ignored(cell)
+			header[i] = ignored
+		default:
 			faults.Add("column", "%.80q is not a field of an event%s", cell, spelling.Suggest(cell, columns))
 		}
 	}
@@ -65,7 +81,7 @@ func (r *reader) csv(text io.Reader, start string) error {
 		return errors.New(`has no header row with a column named "visitor"`)
 	}
 	skipped := strings.Count(above, "\n")
-	if err := checkHeader(header); err != nil {
+	if err := r.checkHeader(header); err != nil {
 		return fmt.Errorf("line %d: %w", skipped+1, err)
 	}
 	if _, err := io.CopyN(io.Discard, text, int64(len(above))); err != nil {
@@ -94,7 +110,7 @@ func (r *reader) csv(text io.Reader, start string) error {
 func rowOf(header, cells []string, separator rune) (fields, error) {
 	row, keyValues := fields{}, map[string]string{}
 	for i, cell := range cells {
-		if cell = strings.TrimSpace(cell); cell == "" {
+		if cell = strings.TrimSpace(cell); cell == "" || i < len(header) && header[i] == ignored {
 			continue
 		}
 		if i >= len(header) || header[i] == "" {

@@ -38,6 +38,8 @@ type Options struct {
 	Zone *time.Location
 	// Segment is joined by rows that name none.
 	Segment string
+	// Ignored is told of each column that is no field of an event, nor close to one.
+	Ignored func(column string)
 }
 
 type fields map[string]any
@@ -74,6 +76,9 @@ func Read(file io.Reader, options Options, each func(Row) error) error {
 		return r.ndjson(text)
 	case start[0] == '[':
 		return errors.New("is a JSON list; it must have one object a line, as jq -c '.[]' writes")
+	}
+	if !bytes.Contains(start, []byte("\n")) { // older spreadsheets on the Mac end lines with a carriage return alone
+		return r.csv(returnsAsNewlines{text}, strings.ReplaceAll(string(start), "\r", "\n"))
 	}
 	return r.csv(text, string(start))
 }

@@ -171,6 +171,7 @@ func TestImport(t *testing.T) {
 	same := func(text string) string { return text }
 	spellings := map[string]func(string) string{
 		"clean": same,
+		"mac":   strings.NewReplacer("segment\n", "segment,Colleague\r", "\n", ",Ann\r").Replace,
 		"excel": strings.NewReplacer("type,visitor", "\uFEFFExport of visitors;;\r\n;;\r\nType;Visitor ", "\n", "\r\n;;;;\r\n", ",", ";", "T1", " 1", ":00Z", "").Replace,
 		"utf16": func(text string) string {
 			encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, ",", "\t"))
@@ -193,8 +194,8 @@ func TestImport(t *testing.T) {
 		require.Equal(t, "3 rows imported, 0 rejected.\n", stack.CLI("import", harness.File(t, name, file)), name)
 		require.Zero(t, harness.Command(t, strings.NewReader(file), "import", "-", "--data", stack.Data).Status)
 	}
-	require.Equal(t, []string{day + " 10:00:00.000\thttps://news.example/é\t10\t5"}, stack.SQL("SELECT time, url, count(), uniqExact(visitor) FROM pageviews GROUP BY ALL"))
-	require.Equal(t, []string{"5"}, stack.SQL("SELECT count() FROM pixels"))
+	require.Equal(t, []string{day + " 10:00:00.000\thttps://news.example/é\t12\t6"}, stack.SQL("SELECT time, url, count(), uniqExact(visitor) FROM pageviews GROUP BY ALL"))
+	require.Equal(t, []string{"6"}, stack.SQL("SELECT count() FROM pixels"))
 
 	list := harness.File(t, "list.csv", "visitor,time,expires\nann,,30d\nbob,03/04/2027,\n,,60\ncat,,,extra\ndan\n")
 	for range 2 {

@@ -31,6 +31,7 @@ type world struct {
 	now      time.Time
 	random   *rand.Rand
 	snapshot *catalog.Snapshot
+	folder   *visitor.Folder
 	ledger   *delivery.Ledger
 	nodes    []*node
 	settled  time.Time
@@ -88,6 +89,7 @@ func (w *world) addNode(client redis.UniversalClient) {
 func (w *world) apply(document *pb.Catalog) indexer.Update {
 	before := w.snapshot
 	w.snapshot = before.With(before.Change(before.Replacing(document), "test", w.now)...)
+	w.folder = visitor.NewFolder(w.snapshot, profile.DefaultLifetime)
 	update := indexer.Diff(before, w.snapshot, w.now)
 	for _, n := range w.nodes {
 		require.NoError(w.t, n.store.Apply(update, new(pb.Checkpoint)))
@@ -119,15 +121,17 @@ func (w *world) show(choice decide.Choice, clicked bool, segments ...string) {
 		p.Memberships = append(p.Memberships, &pb.Membership{Segment: segment})
 	}
 	e := &pb.Event{
-		Type: event.Impression, Visitor: "v", Decision: strconv.Itoa(w.decisions), Ad: choice.Ad.ID, Price: choice.Item.Price,
+		Type: event.Impression, Anonymous: true, Decision: strconv.Itoa(w.decisions), Ad: choice.Ad.ID, Price: choice.Item.Price,
 		TimeMs: nowMs, ReceivedMs: nowMs, DecidedMs: nowMs,
 	}
 	if clicked {
 		e.Type = event.Click // which implies the impression
 	}
-	folder := visitor.NewFolder(w.snapshot, profile.DefaultLifetime)
-	require.Empty(w.t, folder.Fold(p, e))
-	for _, counted := range folder.Events {
+	w.folder.Events = w.folder.Events[:0]
+	if invalid := w.folder.Fold(p, e); invalid != "" {
+		w.t.Fatal(invalid)
+	}
+	for _, counted := range w.folder.Events {
 		w.ledger.Charge(counted)
 	}
 }
