@@ -37,7 +37,6 @@ type node struct {
 
 // openNode takes the ports first, so that one in use is reported before anything else has started.
 func openNode(s *settings) (n *node, err error) {
-	paceCollector()
 	n = &node{settings: s, flush: func() {}, gate: access.NewGate(s.AdminToken)}
 	if n.public, err = openListener("--listen", s.Listen); err != nil {
 		return nil, err
@@ -75,6 +74,11 @@ func (n *node) keepRunning(what string, work func(context.Context) error) {
 
 // start wires the roles and returns once they are ready.
 func (n *node) start(ctx context.Context, roles []string, instance string) error {
+	if slices.Contains(roles, roleProcessors) {
+		paceCollector(150) // they make far more garbage than they keep
+	} else {
+		paceCollector(60)
+	}
 	public, admin := web.NewRouter(), web.NewRouter()
 	admin.GET("/healthz", healthy)
 	admin.GET("/readyz", func(c echo.Context) error {
