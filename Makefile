@@ -1,11 +1,11 @@
 TOOLS := $(CURDIR)/.tools
-export PATH := $(TOOLS)/bin:$(PATH)
+NODE := internal/harness/node/node_modules
+export PATH := $(TOOLS)/bin:$(CURDIR)/$(NODE)/.bin:$(PATH)
 export GOBIN := $(TOOLS)/bin
 
 LINT := $(TOOLS)/bin/golangci-lint
-NODE := internal/harness/node/node_modules
 KAFKA := $(TOOLS)/kafka/installed
-GENERATORS := $(TOOLS)/bin/buf $(TOOLS)/bin/protoc-gen-go $(TOOLS)/bin/protoc-gen-go-vtproto
+GENERATORS := $(NODE) $(TOOLS)/bin/protoc-gen-go $(TOOLS)/bin/protoc-gen-go-vtproto
 
 .PHONY: build test lint bench fuzz generate servers
 
@@ -50,9 +50,6 @@ $(KAFKA): internal/harness/kafka/pom.xml
 
 $(LINT):
 	go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
-
-$(TOOLS)/bin/buf:
-	go install github.com/bufbuild/buf/cmd/buf@v1.75.0
 
 $(TOOLS)/bin/protoc-gen-go:
 	go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12

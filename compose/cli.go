@@ -12,6 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9/logging"
+	"github.com/willabides/kongplete"
 
 	"github.com/adloom/adloom/compose/embedded"
 	"github.com/adloom/adloom/queries/reports"
@@ -27,17 +28,22 @@ Examples:
 	adloom sql 'SELECT ad, count() FROM clicks GROUP BY ad'`
 
 type commands struct {
-	Up      upCommand      `cmd:"" help:"Run every role in one process, with embedded servers where none is given."`
-	Run     runCommand     `cmd:"" help:"Run some roles against given servers."`
-	Init    initCommand    `cmd:"" help:"Write a starter catalog."`
-	Apply   applyCommand   `cmd:"" help:"Replace the catalog with a file, and print the difference."`
-	Export  exportCommand  `cmd:"" help:"Print the catalog."`
-	Import  importCommand  `cmd:"" help:"Load events from NDJSON or CSV."`
-	Explain explainCommand `cmd:"" help:"Say why each line item would or would not be served."`
-	Tail    tailCommand    `cmd:"" help:"Print a topic as JSON lines."`
-	Report  reportCommand  `cmd:"" help:"Print a report."`
-	SQL     sqlCommand     `cmd:"" name:"sql" help:"Run a read-only query on the warehouse."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Up         upCommand         `cmd:"" help:"Run every role in one process, with embedded servers where none is given."`
+	Run        runCommand        `cmd:"" help:"Run some roles against given servers."`
+	Init       initCommand       `cmd:"" help:"Write a starter catalog."`
+	Apply      applyCommand      `cmd:"" help:"Replace the catalog with a file, and print the difference."`
+	Export     exportCommand     `cmd:"" help:"Print the catalog."`
+	Import     importCommand     `cmd:"" help:"Load events from NDJSON or CSV."`
+	Explain    explainCommand    `cmd:"" help:"Say why each line item would or would not be served."`
+	Tail       tailCommand       `cmd:"" help:"Print a topic as JSON lines."`
+	Report     reportCommand     `cmd:"" help:"Print a report."`
+	SQL        sqlCommand        `cmd:"" name:"sql" help:"Run a read-only query on the warehouse."`
+	Verify     verifyCommand     `cmd:"" help:"Compare Redis, the index and ClickHouse with the log. Exit with 0 if they agree."`
+	Rebuild    rebuildCommand    `cmd:"" help:"Make a view agree with the log again, while it is in use."`
+	Backup     backupCommand     `cmd:"" help:"Save the data folder of a running adloom up."`
+	Restore    restoreCommand    `cmd:"" help:"Make a data folder from a backup."`
+	Completion completionCommand `cmd:"" help:"Print what a shell needs to complete commands."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
 // Main runs a command line and returns its exit status.
@@ -62,12 +68,14 @@ func execute(args []string) error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	parsed, err := kong.Must(new(commands),
+	parser := kong.Must(new(commands),
 		kong.Name("adloom"), kong.Description(description),
 		kong.DefaultEnvars("ADLOOM"), kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Vars{"reports": strings.Join(reports.Names(), ", ")},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-	).Parse(args)
+	)
+	kongplete.Complete(parser) // which exits if a shell is asking
+	parsed, err := parser.Parse(args)
 	if err != nil {
 		return fmt.Errorf("%w; see adloom --help", err)
 	}

@@ -42,6 +42,14 @@ func (c client) stack() (adminapi.Runtime, error) {
 	return adminapi.Runtime{AdminURL: c.AdminURL, AdminToken: c.AdminToken}, nil
 }
 
+func (c client) open(ctx context.Context, method, path string) (io.ReadCloser, error) {
+	stack, err := c.stack()
+	if err != nil {
+		return nil, err
+	}
+	return stack.Open(ctx, method, path, nil)
+}
+
 // print writes an answer to standard output as it is.
 func (c client) print(ctx context.Context, method, path string, body []byte, headers ...string) error {
 	stack, err := c.stack()
@@ -54,21 +62,4 @@ func (c client) print(ctx context.Context, method, path string, body []byte, hea
 	}
 	_, err = os.Stdout.Write(answer)
 	return err
-}
-
-// openInput opens a file, or standard input for "-".
-func openInput(name string) (io.ReadCloser, error) {
-	if name == "-" {
-		return os.Stdin, nil
-	}
-	return os.Open(name)
-}
-
-func readInput(name string) ([]byte, error) {
-	input, err := openInput(name)
-	if err != nil {
-		return nil, err
-	}
-	defer input.Close()
-	return io.ReadAll(input)
 }

@@ -17,10 +17,12 @@ import (
 )
 
 const (
-	dataFolder   = "adloom-data"
-	demoFolder   = "adloom-demo"
-	folderFormat = 1
-	identityFile = "adloom.json"
+	dataFolder    = "adloom-data"
+	demoFolder    = "adloom-demo"
+	folderFormat  = 1
+	identityFile  = "adloom.json"
+	spoolFolder   = "spool"
+	backupScratch = "backup.tmp"
 )
 
 // folder is the data folder of a stack, which it holds alone.
@@ -58,6 +60,7 @@ func openFolder(path string, demo bool) (*folder, error) {
 		return nil, fmt.Errorf("another adloom is running in %s: stop it, or choose another folder with --data", path)
 	}
 	f.forgetRuntime()
+	_ = os.RemoveAll(filepath.Join(path, backupScratch)) // which a crash may have left
 	if err := f.identify(demo); err != nil {
 		f.close()
 		return nil, err

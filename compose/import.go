@@ -10,10 +10,6 @@ import (
 	"net/http"
 	"os"
 	"slices"
-	"time"
-
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/adloom/adloom/ingest/eventfile"
 	"github.com/adloom/adloom/internal/adminapi"
@@ -42,12 +38,11 @@ func (c *importCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	file, err := openInput(c.File)
+	file, bar, err := openWithBar(c.File)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	bar := c.progress()
 	options := eventfile.Options{Zone: zone, Segment: c.Segment, Ignored: func(column string) {
 		fmt.Fprintf(os.Stderr, "%s: ignoring the column %.80q, which is not a field of an event\n", c.File, column)
 	}}
@@ -70,15 +65,6 @@ func (c *importCommand) Run(ctx context.Context) error {
 		return errors.New("some rows were rejected: mend them and import the file again, which counts the others only once")
 	}
 	return nil
-}
-
-func (c *importCommand) progress() *progressbar.ProgressBar {
-	size := int64(-1)
-	if info, err := os.Stat(c.File); err == nil && info.Size() > 0 {
-		size = info.Size()
-	}
-	return progressbar.NewOptions64(size, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
-		progressbar.OptionShowBytes(true), progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())
 }
 
 // flush sends the batch. The server takes all or none, so it is sent again without the rows that were refused.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"sync/atomic"
@@ -15,7 +16,11 @@ import (
 	"github.com/adloom/adloom/internal/web"
 )
 
-const drainWithin = 15 * time.Second
+const (
+	drainWithin = 15 * time.Second
+	// How long a request may take to arrive, and then to be answered.
+	publicWithin, adminWithin = 30 * time.Second, 11 * time.Minute
+)
 
 // listener answers from the moment that it is opened: with 503, until it is given its routes.
 type listener struct {
@@ -24,7 +29,7 @@ type listener struct {
 	router atomic.Pointer[echo.Echo]
 }
 
-func openListener(flag, address string) (*listener, error) {
+func openListener(flag, address string, within time.Duration) (*listener, error) {
 	socket, err := net.Listen("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("%s is in use: stop what listens there, or choose another address with %s", address, flag)
@@ -41,7 +46,10 @@ func openListener(flag, address string) (*listener, error) {
 	starting.GET("/healthz", healthy)
 	starting.Any("/*", func(echo.Context) error { return web.Fail(http.StatusServiceUnavailable, "still starting; try again") })
 	l.router.Store(starting)
-	l.server = &http.Server{Handler: l, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
+	l.server = &http.Server{
+		Handler: l, MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: within, WriteTimeout: within, IdleTimeout: 2 * time.Minute,
+	}
 	go func() { _ = l.server.Serve(socket) }()
 	return l, nil
 }
@@ -56,5 +64,3 @@ func (l *listener) drain() {
 		_ = l.server.Close()
 	}
 }
-
-func healthy(c echo.Context) error { return c.String(http.StatusOK, "ok\n") }

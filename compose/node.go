@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"net/http/pprof"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,10 +16,12 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/adloom/adloom/internal/access"
+	"github.com/adloom/adloom/internal/metrics"
 	"github.com/adloom/adloom/internal/progress"
 	"github.com/adloom/adloom/internal/retry"
 	"github.com/adloom/adloom/internal/web"
 	"github.com/adloom/adloom/processors/warehouse"
+	"github.com/adloom/adloom/topics"
 )
 
 const syncWithin = 5 * time.Minute
@@ -30,18 +34,28 @@ type node struct {
 	// awaits are what must hold before it is ready, and views what a sync waits for in this process.
 	awaits, views []func(context.Context) error
 	// flush sends on what this process has not yet written to the log.
-	flush func()
-	gate  *access.Gate
-	ready atomic.Bool
+	flush   func()
+	spool   func() topics.Offsets
+	gate    *access.Gate
+	metrics *metrics.Set
+	// data is the folder that has the spool.
+	data string
+	// backups is nil unless the node has embedded servers.
+	backups  *backups
+	draining atomic.Bool
 }
 
 // openNode takes the ports first, so that one in use is reported before anything else has started.
-func openNode(s *settings) (n *node, err error) {
-	n = &node{settings: s, flush: func() {}, gate: access.NewGate(s.AdminToken)}
-	if n.public, err = openListener("--listen", s.Listen); err != nil {
+func openNode(s *settings, data string) (n *node, err error) {
+	if s.LogFormat == "json" {
+		slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
+	}
+	n = &node{settings: s, data: data, flush: func() {}, gate: access.NewGate(s.AdminToken), metrics: metrics.New()}
+	n.spool = func() topics.Offsets { return progress.SpoolPosition(0) }
+	if n.public, err = openListener("--listen", s.Listen, publicWithin); err != nil {
 		return nil, err
 	}
-	if n.admin, err = openListener("--admin-listen", s.AdminListen); err != nil {
+	if n.admin, err = openListener("--admin-listen", s.AdminListen, adminWithin); err != nil {
 		n.public.drain()
 		return nil, err
 	}
@@ -50,8 +64,15 @@ func openNode(s *settings) (n *node, err error) {
 
 func (n *node) onStop(stop func()) { n.stops = append(n.stops, stop) }
 
+// warn goes on answering for a while, but tells load balancers and clients to go elsewhere.
+func (n *node) warn(lasts time.Duration) {
+	n.draining.Store(true)
+	n.public.server.SetKeepAlivesEnabled(false)
+	time.Sleep(lasts)
+}
+
 func (n *node) stop() {
-	n.ready.Store(false)
+	n.draining.Store(true)
 	var draining sync.WaitGroup
 	draining.Go(n.public.drain)
 	draining.Go(n.admin.drain)
@@ -80,14 +101,15 @@ func (n *node) start(ctx context.Context, roles []string, instance string) error
 		paceCollector(60)
 	}
 	public, admin := web.NewRouter(), web.NewRouter()
-	admin.GET("/healthz", healthy)
-	admin.GET("/readyz", func(c echo.Context) error {
-		if !n.ready.Load() {
-			return web.Fail(http.StatusServiceUnavailable, "still starting; try again")
-		}
-		return healthy(c)
-	})
+	public.Use((&admission{listener: "public", most: n.MaxRequests, metrics: n.metrics}).wrap)
+	admin.Use((&admission{listener: "admin", most: n.MaxRequests, metrics: n.metrics}).wrap)
 	w := &wiring{node: n, roles: roles, instance: instance, publicRoutes: public, adminRouter: admin, adminRoutes: admin.Group("", n.gate.Guard)}
+	admin.GET("/healthz", healthy)
+	admin.GET("/readyz", w.readiness)
+	w.adminRoutes.GET("/metrics", w.scrape)
+	if n.backups != nil {
+		w.adminRoutes.GET("/v1/backup", n.backups.get)
+	}
 	w.adminRoutes.GET("/debug/pprof/profile", echo.WrapHandler(http.HandlerFunc(pprof.Profile)))
 	w.adminRoutes.GET("/debug/pprof/*", echo.WrapHandler(http.HandlerFunc(pprof.Index)))
 	if err := w.wire(ctx); err != nil {
@@ -100,7 +122,6 @@ func (n *node) start(ctx context.Context, roles []string, instance string) error
 	}
 	n.public.router.Store(public)
 	n.admin.router.Store(admin)
-	n.ready.Store(true)
 	return nil
 }
 
@@ -109,7 +130,10 @@ func (n *node) syncWith(board *progress.Board) echo.HandlerFunc {
 		ctx, cancel := context.WithTimeout(c.Request().Context(), syncWithin)
 		defer cancel()
 		n.flush()
-		err := board.Sync(ctx, warehouse.Topics())
+		err := progress.Await(ctx, "this node's spool", progress.Local(n.spool), progress.SpoolPosition(0))
+		if err == nil {
+			err = board.Sync(ctx, warehouse.Topics())
+		}
 		// The board knows a node only while Redis does.
 		for _, view := range n.views {
 			if err == nil {

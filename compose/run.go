@@ -3,11 +3,14 @@ package compose
 import (
 	"context"
 	"log/slog"
+	"time"
 )
 
 type runCommand struct {
-	Roles    []string `arg:"" name:"role" enum:"ingest,processors,serving,queries" help:"Any of: ${enum}."`
-	Instance string   `placeholder:"NAME" help:"A name of its own that this process keeps across restarts, to get its partitions back at once."`
+	Roles      []string      `arg:"" name:"role" enum:"ingest,processors,serving,queries" help:"Any of: ${enum}."`
+	Instance   string        `placeholder:"NAME" help:"A name of its own that this process keeps across restarts, to get its partitions back at once."`
+	Data       string        `placeholder:"DIR" default:"adloom-data" help:"The folder for ingest's spool. It must outlast the process."`
+	DrainDelay time.Duration `default:"2s" help:"How long it goes on answering after SIGTERM, while /readyz already fails."`
 	settings
 }
 
@@ -15,7 +18,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 	if err := c.check(); err != nil {
 		return err
 	}
-	n, err := openNode(&c.settings)
+	n, err := openNode(&c.settings, c.Data)
 	if err != nil {
 		return err
 	}
@@ -25,5 +28,6 @@ func (c *runCommand) Run(ctx context.Context) error {
 	}
 	slog.Info("ready", "roles", c.Roles, "public", n.public.URL, "admin", n.admin.URL)
 	<-ctx.Done()
+	n.warn(c.DrainDelay)
 	return nil
 }

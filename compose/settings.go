@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
+	"github.com/dustin/go-humanize"
 
 	"github.com/adloom/adloom/internal/requestinfo"
 	"github.com/adloom/adloom/internal/token"
@@ -21,13 +22,19 @@ type settings struct {
 	Listen      string `group:"Listeners" default:"127.0.0.1:8080" help:"The public listener. Port 0 picks a free one."`
 	AdminListen string `group:"Listeners" default:"127.0.0.1:8081" help:"The admin listener."`
 	PublicURL   string `group:"Listeners" name:"public-url" placeholder:"URL" help:"The public listener as browsers reach it. Default: each request's host."`
+	MaxRequests int64  `group:"Listeners" default:"4096" help:"How many requests each listener may have under way. More get 503."`
+	LogFormat   string `group:"Listeners" enum:"text,json" default:"text" help:"How log lines are written: ${enum}."`
 
-	Kafka      []string `group:"Servers" placeholder:"HOST:PORT" help:"Kafka brokers."`
-	Redis      string   `group:"Servers" placeholder:"URL" help:"Redis, as HOST:PORT or redis://:PASSWORD@HOST:PORT."`
-	ClickHouse string   `group:"Servers" name:"clickhouse" placeholder:"URL" help:"ClickHouse, as clickhouse:// or http://USER:PASSWORD@HOST:PORT/DATABASE."`
-	Analyst    string   `group:"Servers" name:"clickhouse-analyst" placeholder:"URL" help:"The ClickHouse user for callers' SQL. Default: the one above, read-only."`
-	Prefix     string   `group:"Servers" default:"adloom." help:"What the names of topics and Redis keys start with."`
-	Partitions int32    `group:"Servers" placeholder:"N" help:"Partitions per topic, for a new installation. Default: 12, or 2 when embedded."`
+	SpoolAfter time.Duration `group:"Spool" default:"250ms" help:"How long an event waits for Kafka before it goes to the spool."`
+	SpoolSize  size          `group:"Spool" default:"1GB" help:"How much the spool may hold."`
+
+	kafkaAccess
+	Redis             string `group:"Servers" placeholder:"URL" help:"Redis, as HOST:PORT, redis://:PASSWORD@HOST:PORT or rediss:// for TLS. Add ?master_name=NAME for Sentinel, and &addr=HOST:PORT for more servers."`
+	ClickHouse        string `group:"Servers" name:"clickhouse" placeholder:"URL" help:"ClickHouse, as clickhouse://, http:// or https://USER:PASSWORD@HOST:PORT/DATABASE. Add ?secure=true for native TLS."`
+	Analyst           string `group:"Servers" name:"clickhouse-analyst" placeholder:"URL" help:"The ClickHouse user for callers' SQL. Default: the one above, read-only."`
+	ClickHouseCluster string `group:"Servers" name:"clickhouse-cluster" placeholder:"NAME" help:"Replicate the tables to every server of this cluster."`
+	Partitions        int32  `group:"Servers" placeholder:"N" help:"Partitions per topic, for a new installation. Default: 12, or 2 when embedded."`
+	ReplicationFactor int16  `group:"Servers" placeholder:"N" help:"Copies of each partition, for a new installation. Default: 3, or the number of brokers."`
 
 	AdminToken  string   `group:"Secrets" placeholder:"TEXT" help:"The admin listener's bearer token, of 16 or more characters."`
 	SigningKeys []string `group:"Secrets" name:"signing-key" placeholder:"TEXT" help:"Keys of 32 or more characters for tracking URLs. The first signs, and all are accepted."`
@@ -44,8 +51,10 @@ type settings struct {
 	CityHeader        string    `group:"Visitors" placeholder:"NAME" help:"The same for the city."`
 
 	ProfileLifetime span          `group:"Visitors" default:"400d" help:"How long a profile outlives its last event."`
-	RedisDeadline   time.Duration `group:"Decisions" default:"40ms" help:"How long an ad request waits for the profile."`
+	RedisDeadline   time.Duration `group:"Decisions" default:"40ms" help:"How long an ad request waits for Redis."`
 	Hold            time.Duration `group:"Decisions" default:"30s" help:"How long a decision that is not shown counts toward caps and goals."`
+
+	usualPartitions int32
 }
 
 // network is a range of addresses, or a single one.
@@ -82,6 +91,17 @@ func (s *span) Decode(ctx *kong.DecodeContext) error {
 	return err
 }
 
+// size is a number of bytes that may have a unit.
+type size int64
+
+func (s *size) UnmarshalText(text []byte) error {
+	bytes, err := humanize.ParseBytes(string(text))
+	if *s = size(bytes); err != nil || *s <= 0 {
+		return spelling.Not(string(text), "a size such as 500MB")
+	}
+	return nil
+}
+
 // check lists everything that is wrong with the flags that were given.
 func (s *settings) check() error {
 	const longestHold, mostPartitions, shortestToken = delivery.ConfirmedFor / 2, 1024, 16
@@ -98,6 +118,9 @@ func (s *settings) check() error {
 	}
 	refuse(s.Hold <= 0 || s.Hold > longestHold, "--hold must be above zero and at most %v", longestHold)
 	refuse(s.RedisDeadline <= 0, "--redis-deadline must be above zero")
+	refuse(s.SpoolAfter <= 0, "--spool-after must be above zero")
+	refuse(s.MaxRequests <= 0, "--max-requests must be above zero")
+	refuse(s.ReplicationFactor < 0, "--replication-factor must be above zero")
 	refuse(s.Partitions < 0 || s.Partitions > mostPartitions, "--partitions must be from 1 to %d", mostPartitions)
 	refuse(s.AdminToken != "" && len(s.AdminToken) < shortestToken, "--admin-token must have at least %d characters", shortestToken)
 	refuse(s.SignInKey != "" && len(s.SignInKey) < token.MinKey, "--sign-in-key must have at least %d characters", token.MinKey)

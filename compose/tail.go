@@ -23,8 +23,7 @@ type tailCommand struct {
 	Follow bool   `short:"f" help:"Keep printing as records arrive."`
 	Last   int64  `short:"n" placeholder:"N" help:"Start this many offsets before each partition's end. Default: at its start."`
 	localStack
-	Kafka  []string `placeholder:"HOST:PORT" help:"The brokers of a stack elsewhere."`
-	Prefix string   `default:"adloom." help:"Its prefix."`
+	kafkaAccess
 }
 
 // tailLine is a record. Its value is null for a tombstone, and raw is set if it could not be decoded.
@@ -52,7 +51,11 @@ func (c *tailCommand) Run(ctx context.Context) error {
 	if found < 0 {
 		return fmt.Errorf("the topic %w", spelling.Not(c.Topic, "one of %s", strings.Join(names, ", ")))
 	}
-	cluster, err := topics.Connect(ctx, topics.Config{Brokers: c.Kafka, Prefix: c.Prefix})
+	config, err := c.config()
+	if err != nil {
+		return err
+	}
+	cluster, err := topics.Connect(ctx, config)
 	if err != nil {
 		return err
 	}

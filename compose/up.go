@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"text/tabwriter"
 
@@ -48,7 +49,7 @@ func (c *upCommand) Run(ctx context.Context) error {
 	if len(c.SigningKeys) == 0 {
 		c.SigningKeys = []string{folder.SigningKey}
 	}
-	n, err := openNode(&c.settings)
+	n, err := openNode(&c.settings, folder.path)
 	if err != nil {
 		return err
 	}
@@ -93,6 +94,7 @@ func (c *upCommand) serve(ctx context.Context, n *node, folder *folder) error {
 // embed starts each server that was not given, and fills in its address.
 func (c *upCommand) embed(ctx context.Context, n *node, folder *folder) error {
 	kafka := strings.Join(c.Kafka, ",")
+	n.backups = &backups{folder: folder, frozen: map[string]func(context.Context, func() error) error{}}
 	for _, slot := range []struct {
 		name    string
 		address *string
@@ -107,8 +109,8 @@ func (c *upCommand) embed(ctx context.Context, n *node, folder *folder) error {
 			return warehouse.Server, nil
 		}},
 		{"Kafka", &kafka, func(dir string) (*embedded.Server, error) {
-			c.Partitions = cmp.Or(c.Partitions, embeddedPartitions)
-			return embedded.Kafka(dir)
+			c.usualPartitions = embeddedPartitions
+			return embedded.Kafka(dir, c.Prefix)
 		}},
 		{"Redis", &c.Redis, func(dir string) (*embedded.Server, error) { return embedded.Redis(ctx, dir) }},
 	} {
@@ -125,6 +127,7 @@ func (c *upCommand) embed(ctx context.Context, n *node, folder *folder) error {
 			return err
 		}
 		n.onStop(server.Stop)
+		n.backups.frozen[filepath.Base(dir)] = server.Frozen
 		*slot.address = server.Address
 		c.servers = append(c.servers, [2]string{slot.name, hostOf(server.Address) + " (embedded " + server.Kind + ")"})
 	}

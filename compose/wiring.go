@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -55,6 +56,8 @@ type wiring struct {
 	catalog   *catalog.Follower
 	schema    *queries.Schema
 	warehouse clickhouse.Conn
+	needs     []need
+	positions []func() topics.Offsets
 }
 
 // part is something to build if the node has any of the roles. It cannot be built without the flags.
@@ -100,6 +103,7 @@ func (w *wiring) wire(ctx context.Context) error {
 			}
 		}
 	}
+	w.keepRunning("announce this node", func(ctx context.Context) error { return w.board.Announce(ctx, w.positions) })
 	return nil
 }
 
@@ -116,7 +120,7 @@ func (w *wiring) readRequests(context.Context) (err error) {
 }
 
 func (w *wiring) openClickHouse(flag, address string, settings clickhouse.Settings) (clickhouse.Conn, *clickhouse.Options, error) {
-	options, err := clickHouseOptions(flag, address)
+	options, err := w.clickHouseOptions(flag, address)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -130,26 +134,30 @@ func (w *wiring) openClickHouse(flag, address string, settings clickhouse.Settin
 }
 
 func (w *wiring) openWarehouse(context.Context) error {
-	conn, options, err := w.openClickHouse("--clickhouse", w.ClickHouse, nil)
+	var settings clickhouse.Settings
+	if w.ClickHouseCluster != "" { // so that an insert outlives the replica that took it
+		settings = clickhouse.Settings{"insert_quorum": "auto"}
+	}
+	conn, options, err := w.openClickHouse("--clickhouse", w.ClickHouse, settings)
 	if err != nil {
 		return err
 	}
-	w.warehouse, w.schema = conn, &queries.Schema{Options: *options}
+	w.warehouse, w.schema = conn, &queries.Schema{Options: *options, Cluster: w.ClickHouseCluster}
+	w.needs = append(w.needs, need{roleProcessors, "ClickHouse", conn.Ping}, need{roleQueries, "ClickHouse", conn.Ping})
 	return nil
 }
 
 func (w *wiring) connect(ctx context.Context) (err error) {
-	if w.redis, err = openRedis(w.Redis); err != nil {
+	if w.redis, err = connectRedis(ctx, w.settings); err != nil {
 		return err
 	}
 	w.onStop(func() { _ = w.redis.Close() })
-	if err := awaitRedis(ctx, w.redis); err != nil {
-		return err
-	}
 	if w.cluster, err = connectKafka(ctx, w.settings); err != nil {
 		return err
 	}
 	w.onStop(w.cluster.Close)
+	w.needs = append(w.needs, need{roleProcessors, "Kafka", w.cluster.Ping},
+		need{roleProcessors, "Redis", func(ctx context.Context) error { return w.redis.Ping(ctx).Err() }})
 	w.board = progress.NewBoard(w.cluster, w.redis)
 	w.adminRoutes.POST("/v1/sync", w.syncWith(w.board))
 	w.adminRoutes.GET("/v1/lag", lagOf(w.board))
@@ -164,8 +172,13 @@ func (w *wiring) follows(position func() topics.Offsets, specs ...*topics.Spec) 
 		return w.board.CatchUp(ctx, "this node", progress.Local(position), specs...)
 	}
 	w.views = append(w.views, caughtUp)
-	w.keepRunning("announce this node", func(ctx context.Context) error { return w.board.Announce(ctx, position) })
+	w.announce(position)
 	return caughtUp
+}
+
+// announce adds to what the node tells the others of its progress.
+func (w *wiring) announce(position func() topics.Offsets) {
+	w.positions = append(w.positions, position)
 }
 
 // keepFollowing also makes readiness wait for the view.
@@ -190,8 +203,10 @@ func (w *wiring) followCatalog(context.Context) error {
 func (w *wiring) processors(context.Context) error {
 	service := &processors.Service{
 		Cluster: w.cluster, Catalog: w.catalog, Progress: w.board, Redis: w.redis, ClickHouse: w.warehouse,
-		Migrate: w.schema.Migrate, ProfileLifetime: time.Duration(w.ProfileLifetime), Instance: w.instance,
+		Schema: w.schema, Replicated: w.ClickHouseCluster != "", Metrics: w.metrics,
+		ProfileLifetime: time.Duration(w.ProfileLifetime), Instance: w.instance,
 	}
+	service.Routes(w.adminRoutes)
 	w.keepRunning("run the processors", service.Run)
 	if slices.Contains(w.roles, roleServing) { // or its first ads would miss the profiles that are being restored
 		w.awaits = append(w.awaits, w.board.AwaitProfiles)
@@ -202,13 +217,18 @@ func (w *wiring) processors(context.Context) error {
 func (w *wiring) ingest(context.Context) error {
 	service, err := ingest.New(ingest.Dependencies{
 		Cluster: w.cluster, Catalog: w.catalog, Progress: w.board, Identifier: w.visitors,
-		Profiles: profiles.NewReader(w.cluster, w.redis), SignInKey: w.SignInKey, PublicURL: w.publicURL(),
+		Profiles: profiles.NewReader(w.cluster, w.redis), SignInKey: w.SignInKey, PublicURL: w.publicURL(), Metrics: w.metrics,
+		SpoolAfter: w.SpoolAfter, SpoolDir: filepath.Join(w.data, spoolFolder, w.Prefix+"events"), SpoolLimit: int64(w.SpoolSize),
 	})
 	if err != nil {
 		return err
 	}
 	w.onStop(service.Close)
 	w.keepFollowing(service.Images)
+	w.spool = func() topics.Offsets { return progress.SpoolPosition(service.Spooled()) }
+	w.announce(w.spool)
+	w.keepRunning("send on the spool", service.SendSpooled)
+	w.needs = append(w.needs, need{roleIngest, "Kafka, and its spool is full or cannot be written", service.Ready})
 	service.Routes(w.publicRoutes, w.adminRoutes)
 	return nil
 }
@@ -216,7 +236,7 @@ func (w *wiring) ingest(context.Context) error {
 func (w *wiring) serving(context.Context) error {
 	service, err := serving.New(serving.Dependencies{
 		Cluster: w.cluster, Redis: w.redis, Progress: w.board, Identifier: w.visitors,
-		PublicURL: w.publicURL(), RedisDeadline: w.RedisDeadline, Hold: w.Hold,
+		PublicURL: w.publicURL(), RedisDeadline: w.RedisDeadline, Hold: w.Hold, Metrics: w.metrics,
 	})
 	if err != nil {
 		return err
@@ -241,7 +261,12 @@ func (w *wiring) queries(context.Context) error {
 	if err != nil {
 		return err
 	}
-	w.awaits = append(w.awaits, w.schema.Migrate)
+	w.awaits = append(w.awaits, func(ctx context.Context) error {
+		if err := w.schema.Migrate(ctx); err != nil {
+			return cmp.Or(untrusted("--clickhouse", err), fmt.Errorf("%w; start it, or check --clickhouse", err))
+		}
+		return nil
+	})
 	service := &queries.Service{Engine: reports.Engine{ClickHouse: w.warehouse}, Analyst: analyst, Profiles: profiles.NewReader(w.cluster, w.redis)}
 	service.Routes(w.adminRoutes)
 	if slices.Contains(w.roles, roleIngest) && slices.Contains(w.roles, roleServing) { // the console calls them on its own node

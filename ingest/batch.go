@@ -7,10 +7,8 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/adloom/adloom/internal/web"
-	"github.com/adloom/adloom/topics"
 	"github.com/adloom/adloom/topics/catalog"
 	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
@@ -53,7 +51,7 @@ func (s *Service) postEvents(c echo.Context) error {
 		return err
 	}
 	now, snapshot := time.Now(), s.Catalog.Snapshot()
-	var records []*kgo.Record
+	var batch []*pb.Event
 	var faults spelling.Faults
 	number, events := 0, 0
 	for line := range bytes.Lines(bytes.TrimPrefix(body, []byte("\uFEFF"))) {
@@ -69,16 +67,16 @@ func (s *Service) postEvents(c echo.Context) error {
 			faults = append(faults, fault)
 		}
 		if faults == nil {
-			records = append(records, topics.Events.Record(s.Cluster, e.Visitor, e))
+			batch = append(batch, e)
 		}
 	}
 	if faults != nil {
 		return faults
 	}
-	if err := s.log.append(records...); err != nil {
+	if err := s.take(batch...); err != nil {
 		return err
 	}
-	return web.JSON(c, http.StatusOK, map[string]int{"accepted": len(records)})
+	return web.JSON(c, http.StatusOK, map[string]int{"accepted": len(batch)})
 }
 
 func parseLine(line []byte, snapshot *catalog.Snapshot, now time.Time) (*pb.Event, spelling.Faults) {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/adloom/adloom/internal/consent"
 	"github.com/adloom/adloom/internal/identity"
@@ -64,36 +63,47 @@ func notAPerson(r *http.Request, sender string, kind pb.EventType) string {
 	return sender
 }
 
-// record checks one event and writes it to the log.
-func (s *Service) record(c echo.Context, e *pb.Event) (*kgo.Record, error) {
+// check prepares a request's event, and says in the answer if it is invalid.
+func (s *Service) check(c echo.Context, e *pb.Event) error {
 	if faults := prepare(e, s.Catalog.Snapshot(), time.Now()); faults != nil {
-		return nil, faults
+		return faults
 	}
 	web.NoStore(c)
 	if e.Invalid != "" {
 		c.Response().Header().Set("Adloom-Invalid", e.Invalid)
 	}
-	record := topics.Events.Record(s.Cluster, e.Visitor, e)
-	return record, s.log.append(record)
+	return nil
+}
+
+// record checks one event and makes it durable.
+func (s *Service) record(c echo.Context, e *pb.Event) error {
+	if err := s.check(c, e); err != nil {
+		return err
+	}
+	return s.take(e)
 }
 
 // beacon records an event and answers with the pixel.
 func (s *Service) beacon(c echo.Context, e *pb.Event) error {
-	if _, err := s.record(c, e); err != nil {
+	if err := s.record(c, e); err != nil {
 		return err
 	}
 	return web.Pixel(c)
 }
 
-// apply records an event and waits until it shows in Redis: in an account's profile too, for a sign-in.
+// apply waits until an event shows in Redis: in an account's profile too, for a sign-in. The spool is no use for that.
 func (s *Service) apply(c echo.Context, e *pb.Event) error {
-	record, err := s.record(c, e)
+	err := s.check(c, e)
 	if err != nil {
+		return err
+	}
+	record := topics.Events.Record(s.Cluster, e.Visitor, e)
+	if err := s.log.append(record); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(c.Request().Context(), acknowledgeWithin)
 	defer cancel()
-	if err = s.Progress.AwaitVisitor(ctx, record.Partition, record.Offset); err == nil && e.Type == event.SignIn {
+	if err = s.Progress.AwaitFolded(ctx, topics.Events.At(record.Partition, record.Offset+1)); err == nil && e.Type == event.SignIn {
 		err = s.Progress.AwaitProfiles(ctx)
 	}
 	if err != nil {

@@ -1,15 +1,17 @@
 // Package ingest is every write to the log: pixels, tracking URLs, batches of events and catalog changes.
-// It answers only after Kafka has acknowledged.
+// It answers only after Kafka has acknowledged, or the event is in the spool.
 package ingest
 
 import (
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/adloom/adloom/ingest/tag"
 	"github.com/adloom/adloom/internal/identity"
+	"github.com/adloom/adloom/internal/metrics"
 	"github.com/adloom/adloom/internal/profiles"
 	"github.com/adloom/adloom/internal/progress"
 	"github.com/adloom/adloom/internal/token"
@@ -23,16 +25,22 @@ type Dependencies struct {
 	Catalog  *catalog.Follower
 	Progress *progress.Board
 	Profiles profiles.Reader
+	Metrics  *metrics.Set
 	*identity.Identifier
 	// SignInKey is the secret under which trusted servers sign sign-in tokens. Without one, none is accepted.
 	SignInKey string
 	// PublicURL starts the URLs of uploaded images.
 	PublicURL string
+	// An event that Kafka has not acknowledged after SpoolAfter goes to SpoolDir, which holds up to SpoolLimit bytes.
+	SpoolAfter time.Duration
+	SpoolDir   string
+	SpoolLimit int64
 }
 
 // Service is the ingest role.
 type Service struct {
 	Dependencies
+	*Intake
 	// Images must be kept running.
 	Images  *topics.Follower
 	images  images
@@ -47,12 +55,19 @@ func New(dependencies Dependencies) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{Dependencies: dependencies, log: log}
+	if s.Intake, err = newIntake(dependencies, log); err != nil {
+		log.close()
+		return nil, err
+	}
 	s.Images = s.images.follow(s.Cluster)
 	return s, nil
 }
 
-// Close releases the connections to Kafka.
-func (s *Service) Close() { s.log.close() }
+// Close releases the spool and the connections to Kafka.
+func (s *Service) Close() {
+	s.spool.Close()
+	s.log.close()
+}
 
 // Routes adds the role's calls to the two listeners.
 func (s *Service) Routes(public *echo.Echo, admin *echo.Group) {

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -11,9 +12,9 @@ import (
 )
 
 const (
-	// acknowledgeWithin is how long a caller waits for Kafka before it is told to try again.
+	// acknowledgeWithin is how long a write that cannot be spooled waits for Kafka.
 	acknowledgeWithin = 10 * time.Second
-	maxBuffered       = 200_000
+	maxBuffered       = 500_000
 )
 
 type logWriter struct{ client *kgo.Client }
@@ -31,24 +32,52 @@ func (w *logWriter) close() { w.client.Close() }
 
 // append returns once Kafka has acknowledged all of the records. After an error some may still be stored.
 func (w *logWriter) append(records ...*kgo.Record) error {
-	answers := make(chan error, len(records))
-	answer := func(_ *kgo.Record, err error) { answers <- err }
-	for _, record := range records {
-		// Not the request's context: cancelling it could fail other callers' records in the same batch.
-		w.client.TryProduce(context.Background(), record, answer)
-	}
-	deadline := time.NewTimer(acknowledgeWithin)
-	defer deadline.Stop()
-	for range records {
-		var err error
-		select {
-		case err = <-answers:
-		case <-deadline.C:
-			err = context.DeadlineExceeded
-		}
-		if err != nil {
-			return web.Unavailable("Kafka did not acknowledge the write", err)
-		}
+	if err := w.produce(acknowledgeWithin, records...); err != nil {
+		return web.Unavailable("Kafka did not acknowledge the write", err)
 	}
 	return nil
+}
+
+// waiter collects Kafka's answers to one write. Its outcome is the first error, or nil after the last answer.
+type waiter struct {
+	answer   func(*kgo.Record, error)
+	mutex    sync.Mutex
+	missing  int
+	outcome  chan error
+	deadline *time.Timer
+}
+
+var waiters = sync.Pool{New: func() any {
+	w := &waiter{outcome: make(chan error, 1), deadline: time.NewTimer(time.Hour)}
+	w.answer = func(_ *kgo.Record, err error) {
+		w.mutex.Lock()
+		defer w.mutex.Unlock()
+		if w.missing--; w.missing == 0 || w.missing > 0 && err != nil {
+			w.missing = 0
+			w.outcome <- err
+		}
+	}
+	return w
+}}
+
+func (w *logWriter) produce(within time.Duration, records ...*kgo.Record) (err error) {
+	if len(records) == 0 {
+		return nil
+	}
+	waiting := waiters.Get().(*waiter)
+	waiting.missing = len(records)
+	for _, record := range records {
+		// Not the request's context: cancelling it could fail other callers' records in the same batch.
+		w.client.TryProduce(context.Background(), record, waiting.answer)
+	}
+	waiting.deadline.Reset(within)
+	select {
+	case err = <-waiting.outcome:
+	case <-waiting.deadline.C:
+		return context.DeadlineExceeded
+	}
+	if waiting.deadline.Stop(); err == nil { // or else answers may still come
+		waiters.Put(waiting)
+	}
+	return err
 }

@@ -53,7 +53,7 @@ func (s *Service) click(c echo.Context) error {
 func (s *Service) redirect(c echo.Context, kind pb.EventType, target func(*pb.Ad, *pb.Campaign, macro.Values) string) error {
 	e := s.tracked(c, kind)
 	snapshot := s.catalogSince(c.Request().Context(), e.CatalogRevision)
-	_, err := s.record(c, e)
+	err := s.record(c, e)
 	placement := snapshot.Ad(e.Ad)
 	campaign := placement.LineItem.GetCampaign()
 	values := macro.Values{Ad: e.Ad, LineItem: placement.LineItem.GetId(), Campaign: campaign, Zone: e.Zone, Decision: e.Decision}
@@ -62,9 +62,10 @@ func (s *Service) redirect(c echo.Context, kind pb.EventType, target func(*pb.Ad
 		return web.Refuse(http.StatusBadRequest, "token", "is altered, or was signed with an unknown key")
 	case address == "":
 		return errors.Join(err, web.Refuse(http.StatusNotFound, "ad", "%q has nowhere to go", e.Ad))
-	case err != nil:
-		return err
 	default:
+		if err != nil { // which is no reason to strand the visitor
+			c.Response().Header().Set("Adloom-Invalid", "not_stored")
+		}
 		return c.Redirect(http.StatusFound, address)
 	}
 }
@@ -72,7 +73,9 @@ func (s *Service) redirect(c echo.Context, kind pb.EventType, target func(*pb.Ad
 // catalogSince waits a while for a revision that another node has already seen.
 func (s *Service) catalogSince(ctx context.Context, revision uint64) *catalog.Snapshot {
 	if s.Catalog.Snapshot().Revision < revision {
-		_, _ = s.currentCatalog(ctx)
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_, _ = s.Catalog.Current(ctx)
 	}
 	return s.Catalog.Snapshot()
 }

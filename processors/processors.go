@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/adloom/adloom/internal/metrics"
 	"github.com/adloom/adloom/internal/progress"
 	"github.com/adloom/adloom/internal/retry"
 	"github.com/adloom/adloom/processors/delivery"
@@ -29,8 +30,10 @@ type Service struct {
 	Progress   *progress.Board
 	Redis      redis.UniversalClient
 	ClickHouse clickhouse.Conn
-	// Migrate brings ClickHouse's tables up to date.
-	Migrate func(context.Context) error
+	Schema     warehouse.Schema
+	Metrics    *metrics.Set
+	// Replicated says that ClickHouse's tables are.
+	Replicated bool
 	// ProfileLifetime is how long a profile outlives its last event.
 	ProfileLifetime time.Duration
 	// Instance, if set, lets a restarted process take back its partitions without waiting for the old one to time out.
@@ -39,16 +42,28 @@ type Service struct {
 
 type worker func(ctx context.Context, partition int32) error
 
-func (s *Service) workers(partition int32) map[string]worker {
-	workers := map[string]worker{
-		"visitor processor": (&visitor.Processor{
-			Cluster: s.Cluster, Catalog: s.Catalog, Redis: s.Redis, Lifetime: s.ProfileLifetime,
-		}).Run,
-		"delivery processor": (&delivery.Processor{Cluster: s.Cluster, Progress: s.Progress}).Run,
+func (s *Service) visitor() *visitor.Processor {
+	return &visitor.Processor{Cluster: s.Cluster, Catalog: s.Catalog, Redis: s.Redis, Progress: s.Progress, Metrics: s.Metrics, Lifetime: s.ProfileLifetime}
+}
+
+func (s *Service) indexer() *indexer.Processor {
+	return &indexer.Processor{Cluster: s.Cluster, Catalog: s.Catalog}
+}
+
+func (s *Service) sink() *warehouse.Sink {
+	return &warehouse.Sink{
+		Cluster: s.Cluster, Catalog: s.Catalog, Progress: s.Progress, Metrics: s.Metrics,
+		ClickHouse: s.ClickHouse, Schema: s.Schema, Replicated: s.Replicated,
 	}
-	sink := &warehouse.Sink{Cluster: s.Cluster, Catalog: s.Catalog, Progress: s.Progress, ClickHouse: s.ClickHouse, Migrate: s.Migrate}
+}
+
+func (s *Service) workers(partition int32) map[string]worker {
+	sink, workers := s.sink(), map[string]worker{
+		"visitor processor":  s.visitor().Run,
+		"delivery processor": (&delivery.Processor{Cluster: s.Cluster, Progress: s.Progress, Metrics: s.Metrics}).Run,
+	}
 	if partition == 0 {
-		workers["index processor"] = (&indexer.Processor{Cluster: s.Cluster, Catalog: s.Catalog}).Run
+		workers["index processor"] = s.indexer().Run
 		workers["catalog sink"], workers["eraser"] = sink.CopyCatalog, sink.Erase
 	}
 	if partition < warehouse.Shards(s.Cluster) {
@@ -64,7 +79,13 @@ func (s *Service) start(ctx context.Context, partition int32) (stop func()) {
 	var running sync.WaitGroup
 	for name, work := range s.workers(partition) {
 		running.Go(func() {
-			_ = retry.Until(ctx, fmt.Sprint(name, " ", partition), func(ctx context.Context) error { return work(ctx, partition) })
+			_ = retry.Until(ctx, fmt.Sprint(name, " ", partition), func(ctx context.Context) error {
+				err := work(ctx, partition)
+				if ctx.Err() == nil {
+					s.Metrics.Restarts.WithLabelValues(name).Inc()
+				}
+				return err
+			})
 		})
 	}
 	return func() {

@@ -3,9 +3,9 @@ package serving
 import (
 	"context"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/time/rate"
 
@@ -17,18 +17,17 @@ import (
 type decisionLog struct {
 	cluster *topics.Cluster
 	client  *kgo.Client
-	dropped atomic.Int64
 	answer  func(*kgo.Record, error)
 }
 
-func newDecisionLog(cluster *topics.Cluster) (*decisionLog, error) {
+func newDecisionLog(cluster *topics.Cluster, dropped prometheus.Counter) (*decisionLog, error) {
 	client, err := cluster.Client(kgo.ProducerLinger(100*time.Millisecond), kgo.MaxBufferedRecords(100_000))
 	l := &decisionLog{cluster: cluster, client: client}
 	rarely := &rate.Sometimes{Interval: 10 * time.Second}
 	l.answer = func(_ *kgo.Record, err error) {
 		if err != nil {
-			dropped := l.dropped.Add(1)
-			rarely.Do(func() { slog.Warn("dropping decisions", "total", dropped, "error", err) })
+			dropped.Inc()
+			rarely.Do(func() { slog.Warn("dropping decisions", "error", err) })
 		}
 	}
 	return l, err

@@ -23,10 +23,6 @@ import (
 	"github.com/adloom/adloom/topics/targeting"
 )
 
-// holdWithin is longer than the deadline of a read: Redis has just answered one, and a hold that is
-// given up on may still be taken.
-const holdWithin = 250 * time.Millisecond
-
 // request is one call for ads. It is pooled, with its buffers.
 type request struct {
 	*Service
@@ -100,13 +96,16 @@ func (r *request) identify(visitor string, returning bool, client requestinfo.Cl
 		r.visitor = visitor
 	}
 	if returning && allowed.Allow(consent.UseProfile) {
-		_ = r.loadVisitor(visitor, r.RedisDeadline)
+		if r.loadVisitor(visitor, r.RedisDeadline) != nil {
+			r.Metrics.WithoutProfile.Inc()
+		}
 	}
 }
 
-// Hold implements decide.Holder.
+// Hold implements decide.Holder. It has what the profile's read has left of the deadline. A hold that is given up
+// on may still be taken, and then lapses.
 func (r *request) Hold(item *inventory.Item) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), max(holdWithin, r.RedisDeadline))
+	ctx, cancel := context.WithTimeout(context.Background(), max(time.Until(time.UnixMilli(r.NowMs).Add(r.RedisDeadline)), r.RedisDeadline/8))
 	defer cancel()
 	held, err := r.History.Hold(ctx, r.Redis, r.profiles.keys.Holds(r.visitor), item.Caps, profile.Hash(r.decision), r.NowMs)
 	r.Known = err == nil
@@ -142,6 +141,9 @@ func (r *request) fill(zone *inventory.Zone) bool {
 			Price: choice.Item.Price, Country: logged.Country, Device: logged.Device, CatalogRevision: r.index.Revision,
 		})
 		r.appendAd(choice, zone)
+		r.filled.Inc()
+	} else {
+		r.unfilled.Inc()
 	}
 	r.decisions.write(key, &logged)
 	return choice.Ad != nil

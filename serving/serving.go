@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/adloom/adloom/internal/identity"
+	"github.com/adloom/adloom/internal/metrics"
 	"github.com/adloom/adloom/internal/progress"
 	"github.com/adloom/adloom/internal/retry"
 	"github.com/adloom/adloom/serving/budget"
@@ -27,10 +29,11 @@ type Dependencies struct {
 	Cluster  *topics.Cluster
 	Redis    redis.UniversalClient
 	Progress *progress.Board
+	Metrics  *metrics.Set
 	*identity.Identifier
 	// PublicURL starts the tracking URLs that trusted servers get.
 	PublicURL string
-	// RedisDeadline is how long an ad request waits for the profile.
+	// RedisDeadline is how long an ad request waits for Redis.
 	RedisDeadline time.Duration
 	// Hold is how long a decision counts toward caps and goals without an impression.
 	Hold time.Duration
@@ -40,12 +43,13 @@ type Dependencies struct {
 type Service struct {
 	Dependencies
 	*inventory.Follower
-	store     *inventory.Store
-	profiles  *profileReader
-	traffic   *budget.Traffic
-	leases    *budget.Leases
-	decisions *decisionLog
-	requests  sync.Pool
+	store            *inventory.Store
+	profiles         *profileReader
+	traffic          *budget.Traffic
+	leases           *budget.Leases
+	decisions        *decisionLog
+	requests         sync.Pool
+	filled, unfilled prometheus.Counter
 	// settledMs is a time before which every acknowledged impression shows in Redis and in this node's store.
 	settledMs atomic.Int64
 }
@@ -53,6 +57,7 @@ type Service struct {
 // New returns the role, which must be closed.
 func New(dependencies Dependencies) (s *Service, err error) {
 	s = &Service{Dependencies: dependencies, store: inventory.NewStore()}
+	s.filled, s.unfilled = s.Metrics.Slots.WithLabelValues("filled"), s.Metrics.Slots.WithLabelValues("empty")
 	s.Follower = inventory.NewFollower(s.Cluster, s.store)
 	keys := profile.NewKeys(s.Cluster)
 	if s.profiles, err = newProfileReader(s.Redis, keys); err != nil {
@@ -63,7 +68,7 @@ func New(dependencies Dependencies) (s *Service, err error) {
 	s.requests.New = func() any {
 		return &request{Service: s, Page: decide.NewPage(&s.store.Prior, s.leases, rand.NewPCG(rand.Uint64(), rand.Uint64()))}
 	}
-	s.decisions, err = newDecisionLog(s.Cluster)
+	s.decisions, err = newDecisionLog(s.Cluster, s.Metrics.DroppedDecisions)
 	return s, err
 }
 

@@ -21,6 +21,8 @@ type Config struct {
 	// Partitions is the count for a new installation. An existing one keeps its own.
 	// With zero, a missing topic is an error.
 	Partitions int32
+	// Replicas is the replication factor of new topics. Zero: three, or as many as there are brokers.
+	Replicas int16
 	// Options apply to every client.
 	Options []kgo.Opt
 }
@@ -31,6 +33,7 @@ type Cluster struct {
 	partitions int32
 	names      map[*Spec]string
 	specs      map[string]*Spec
+	client     *kgo.Client
 	admin      *kadm.Client
 	murmur2    kgo.TopicPartitioner
 }
@@ -51,8 +54,11 @@ func Connect(ctx context.Context, config Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.admin = kadm.NewClient(client)
-	if err := c.provision(ctx); err != nil {
+	c.client, c.admin = client, kadm.NewClient(client)
+	if err = c.provision(ctx); err == nil {
+		err = c.checkInstallation(ctx)
+	}
+	if err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -61,6 +67,9 @@ func Connect(ctx context.Context, config Config) (*Cluster, error) {
 
 // Close releases the cluster's own connections. Clients and readers are closed by their owners.
 func (c *Cluster) Close() { c.admin.Close() }
+
+// Ping reports whether a broker answers.
+func (c *Cluster) Ping(ctx context.Context) error { return c.client.Ping(ctx) }
 
 // Prefix starts all of the installation's names.
 func (c *Cluster) Prefix() string { return c.config.Prefix }

@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,10 +41,12 @@ func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseco
 
 func (c *Cluster) provision(ctx context.Context) error {
 	// Asking by name would make the client remember a missing topic as missing.
-	existing, err := c.admin.ListTopics(ctx)
+	metadata, err := c.admin.Metadata(ctx)
 	if err != nil {
 		return fmt.Errorf("list topics on %v: %w", c.config.Brokers, err)
 	}
+	// The brokers that were named count too, since they may still be starting.
+	existing, replicas := metadata.Topics, cmp.Or(c.config.Replicas, int16(min(3, max(len(metadata.Brokers), len(c.config.Brokers)))))
 	c.partitions = c.config.Partitions
 	if events := existing[c.Name(Events.Spec)]; events.Err == nil && len(events.Partitions) > 0 {
 		c.partitions = int32(len(events.Partitions))
@@ -53,7 +56,7 @@ func (c *Cluster) provision(ctx context.Context) error {
 	for _, spec := range All {
 		name := c.Name(spec)
 		if !existing.Has(name) {
-			if err := c.create(ctx, spec); err != nil {
+			if err := c.create(ctx, spec, replicas); err != nil {
 				return err
 			}
 			continue
@@ -62,10 +65,12 @@ func (c *Cluster) provision(ctx context.Context) error {
 			return fmt.Errorf("describe topic %s: %w", name, err)
 		}
 		found = append(found, name)
-		if has, want := len(existing[name].Partitions), int(c.Partitions(spec)); has != want {
-			faults = append(faults, fmt.Errorf("%w: %s has %d partitions and needs %d; "+
-				"the count cannot change, so restore it or start anew under another --prefix", ErrSettings, name, has, want))
+		if has := int32(len(existing[name].Partitions)); has != c.Partitions(spec) {
+			faults = append(faults, wrongCount(name, has, c.Partitions(spec)))
 		}
+	}
+	if faults != nil {
+		return faults[0] // the others would say the same
 	}
 	if len(found) < len(All) {
 		c.awaitLeaders(ctx)
@@ -84,18 +89,21 @@ func (c *Cluster) provision(ctx context.Context) error {
 }
 
 // create fails if another process has just made the topic, so that a retry checks what that one made.
-func (c *Cluster) create(ctx context.Context, spec *Spec) error {
+func (c *Cluster) create(ctx context.Context, spec *Spec, replicas int16) error {
 	if c.config.Partitions == 0 {
 		return fmt.Errorf("there is no topic %s on %v", c.Name(spec), c.config.Brokers)
 	}
-	settings := map[string]*string{}
+	// An acknowledged record survives the loss of any one broker, and writes go on without it if there are three.
+	settings := map[string]*string{"min.insync.replicas": new(fmt.Sprint(min(replicas, 2))), "unclean.leader.election.enable": new("false")}
 	for key, value := range spec.settings() {
 		settings[key] = &value
 	}
-	const brokerDefault = -1
-	_, err := c.admin.CreateTopic(ctx, c.Partitions(spec), brokerDefault, settings, c.Name(spec))
+	_, err := c.admin.CreateTopic(ctx, c.Partitions(spec), replicas, settings, c.Name(spec))
 	if errors.Is(err, kerr.InvalidTopicException) {
 		return fmt.Errorf("%w: %q is not a valid topic name; change --prefix", ErrSettings, c.Name(spec))
+	}
+	if errors.Is(err, kerr.InvalidReplicationFactor) {
+		return fmt.Errorf("fewer than %d brokers are up: start the others, or lower --replication-factor", replicas)
 	}
 	if err != nil {
 		return fmt.Errorf("create topic %s: %w", c.Name(spec), err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -124,15 +125,26 @@ func (r *Reader) More(ctx context.Context, records []*kgo.Record, limit int, dea
 
 // Replay hands over, in batches, what the partitions hold from the given offsets to their present end.
 func (c *Cluster) Replay(ctx context.Context, from Offsets, each func([]*kgo.Record) error) error {
+	return c.ReplayTo(ctx, from, nil, each)
+}
+
+// ReplayTo is Replay up to given offsets, unless they are nil.
+func (c *Cluster) ReplayTo(ctx context.Context, from, to Offsets, each func([]*kgo.Record) error) error {
 	reader, err := c.Read(ctx, from)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
+	if to != nil {
+		reader.ends = to.Only(from)
+	}
 	for !reader.CaughtUp() {
 		records, err := reader.Poll(ctx, 0, 0)
 		if err != nil {
 			return err
+		}
+		if to != nil {
+			records = slices.DeleteFunc(records, func(r *kgo.Record) bool { return r.Offset >= to[Partition{c.SpecOf(r).Name, r.Partition}] })
 		}
 		if err := each(records); err != nil {
 			return err

@@ -46,15 +46,17 @@ var (
 		Holds: "Each line item's counts, spend, reach and click rates."})
 	Index = table[pb.IndexRecord](Spec{Name: "index", Key: "zone or line item", Single: true,
 		Holds: "Internal: the serving index."})
-	Keys   = table[pb.ApiKey](Spec{Name: "keys", Key: "hash", Single: true, Holds: "Internal: API keys."})
-	Images = stream[pb.Image](Spec{Name: "images", Key: "hash", Retention: forever, Single: true, Holds: "Internal: uploaded images."})
+	Keys         = table[pb.ApiKey](Spec{Name: "keys", Key: "hash", Single: true, Holds: "Internal: API keys."})
+	Images       = stream[pb.Image](Spec{Name: "images", Key: "hash", Retention: forever, Single: true, Holds: "Internal: uploaded images."})
+	Installation = table[pb.Installation](Spec{Name: "installation", Key: "none", Single: true,
+		Holds: "Internal: the format and the partition count of these topics."})
 )
 
 // All lists every topic.
 var All = []*Spec{
 	Events.Spec, Catalog.Spec, Decisions.Spec, Pixels.Spec, Pageviews.Spec, Impressions.Spec, Views.Spec,
 	Clicks.Spec, Conversions.Spec, Invalid.Spec, Sessions.Spec, Memberships.Spec, Erasures.Spec,
-	Unbilled.Spec, Profiles.Spec, Delivery.Spec, Index.Spec, Keys.Spec, Images.Spec,
+	Unbilled.Spec, Profiles.Spec, Delivery.Spec, Index.Spec, Keys.Spec, Images.Spec, Installation.Spec,
 }
 
 // ByEventType gives the topic in which valid events of a type end up.
@@ -103,13 +105,19 @@ func checked(name, holds string) Topic[pb.Event, *pb.Event] {
 	return stream[pb.Event](Spec{Name: name, Key: "visitor", Retention: 30 * day, Holds: holds})
 }
 
-// Record encodes a message for the topic. A nil message is a tombstone.
+// Record encodes a message for its key's partition. A nil message is a tombstone.
 func (t Topic[M, P]) Record(cluster *Cluster, key string, message P) *kgo.Record {
-	record := &kgo.Record{Topic: cluster.Name(t.Spec), Key: []byte(key)}
-	record.Value, _ = message.MarshalVT() // generated marshalling of proto3 cannot fail
+	record := t.RecordIn(cluster, 0, key, message)
 	if !t.Single {
 		record.Partition = cluster.partitionOf(record)
 	}
+	return record
+}
+
+// RecordIn is Record for a given partition.
+func (t Topic[M, P]) RecordIn(cluster *Cluster, partition int32, key string, message P) *kgo.Record {
+	record := &kgo.Record{Topic: cluster.Name(t.Spec), Partition: partition, Key: []byte(key)}
+	record.Value, _ = message.MarshalVT() // generated marshalling of proto3 cannot fail
 	return record
 }
 

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/adloom/adloom/internal/leash"
@@ -26,6 +28,8 @@ type Server struct {
 	Kind string
 	// Stop returns once it has stopped.
 	Stop func()
+	// Frozen runs work while it changes no file. It is nil if its files are not worth keeping.
+	Frozen func(ctx context.Context, work func() error) error
 }
 
 // child is a program that is restarted when it dies, and never outlives this process.
@@ -35,9 +39,10 @@ type child struct {
 	logPath string
 	// answers reports whether it is ready.
 	answers func(context.Context) error
+	running atomic.Pointer[os.Process]
 }
 
-func (c child) start(ctx context.Context) (stop func(), err error) {
+func (c *child) start(ctx context.Context) (stop func(), err error) {
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	exits, done := make(chan error, 8), make(chan struct{})
 	go func() {
@@ -63,7 +68,7 @@ func (c child) start(ctx context.Context) (stop func(), err error) {
 }
 
 // await allows a few exits, because the children of a killed stack can hold their files a moment longer.
-func (c child) await(ctx context.Context, exits chan error) error {
+func (c *child) await(ctx context.Context, exits chan error) error {
 	const allowedExits = 4
 	ctx, cancel := context.WithTimeout(ctx, startWithin)
 	defer cancel()
@@ -80,7 +85,7 @@ func (c child) await(ctx context.Context, exits chan error) error {
 	}
 }
 
-func (c child) run(ctx context.Context) error {
+func (c *child) run(ctx context.Context) error {
 	log, err := os.OpenFile(c.logPath, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
@@ -95,11 +100,27 @@ func (c child) run(ctx context.Context) error {
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return !strings.HasPrefix(variable, "LD_") })
 	command.Env = append(command.Env, "TZ=UTC")
 	command.Stdout, command.Stderr = log, log
-	err = command.Run()
+	if err = command.Start(); err == nil {
+		c.running.Store(command.Process)
+		err = command.Wait()
+	}
 	written, _ := os.ReadFile(c.logPath)
 	last := strings.TrimSpace(string(written))
 	last = last[strings.LastIndexByte(last, '\n')+1:]
 	return fmt.Errorf("%s stopped (%w): %.300s; see %s", c.name, err, last, c.logPath)
+}
+
+// frozen suspends the program during work, which so finds its files as a crash would leave them.
+func (c *child) frozen(_ context.Context, work func() error) error {
+	process := c.running.Load()
+	if err := process.Signal(syscall.SIGSTOP); err != nil {
+		return fmt.Errorf("suspend %s: %w", c.name, err)
+	}
+	defer process.Signal(syscall.SIGCONT) //nolint:errcheck // it can only have died
+	if _, err := syscall.Wait4(process.Pid, nil, syscall.WUNTRACED, nil); err != nil {
+		return fmt.Errorf("suspend %s: %w", c.name, err)
+	}
+	return work()
 }
 
 // Listen takes the usual port on loopback if it is free, and otherwise any.

@@ -59,7 +59,7 @@ func ClickHouse(ctx context.Context, dir, analystPassword string, progress io.Wr
 		kind += "; without Landlock, its SQL can read any file that you can"
 	}
 	engine := &url.URL{Scheme: "http", Host: loopback(port)}
-	stopEngine, err := child{
+	process := &child{
 		name: "clickhouse", logPath: filepath.Join(dir, "clickhouse.log"),
 		command: []string{
 			self, EngineCommand, library, dir, "--config-file=" + settings, "--path=" + filepath.Join(dir, "store"),
@@ -67,7 +67,8 @@ func ClickHouse(ctx context.Context, dir, analystPassword string, progress io.Wr
 			"--query=SYSTEM START LISTEN HTTP; SELECT count() FROM system.numbers WHERE sleep(3) SETTINGS max_block_size=1",
 		},
 		answers: func(ctx context.Context) error { return ping(ctx, engine.String()+"/ping") },
-	}.start(ctx)
+	}
+	stopEngine, err := process.start(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +84,7 @@ func ClickHouse(ctx context.Context, dir, analystPassword string, progress io.Wr
 	go func() { _ = proxy.Serve(listener) }()
 	return &Warehouse{
 		Server: &Server{
-			Address: "http://adloom:" + password + "@" + engine.Host + "/adloom", Kind: kind,
+			Address: "http://adloom:" + password + "@" + engine.Host + "/adloom", Kind: kind, Frozen: process.frozen,
 			Stop: func() {
 				_ = proxy.Close()
 				stopEngine()

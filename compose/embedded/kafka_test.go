@@ -13,7 +13,7 @@ import (
 )
 
 func openKafka(t *testing.T, dir string) (*topics.Cluster, func()) {
-	server, err := Kafka(dir)
+	server, err := Kafka(dir, "")
 	require.NoError(t, err)
 	cluster, err := topics.Connect(context.Background(), topics.Config{Brokers: []string{server.Address}, Partitions: 1})
 	require.NoError(t, err)

@@ -48,14 +48,14 @@ func redisChild(ctx context.Context, program, dir, password string) (*Server, er
 	if err := os.WriteFile(settings, fmt.Appendf(nil, redisSettings, port, password, dir), 0o600); err != nil {
 		return nil, err
 	}
-	stop, err := child{
+	stop, err := (&child{
 		name: filepath.Base(program), command: []string{program, settings}, logPath: filepath.Join(dir, "redis.log"),
 		answers: func(ctx context.Context) error {
 			client := redis.NewClient(&redis.Options{Addr: loopback(port), Password: password, MaxRetries: -1, DialerRetries: 1})
 			defer client.Close()
 			return client.DBSize(ctx).Err()
 		},
-	}.start(ctx)
+	}).start(ctx)
 	return &Server{Address: redisURL(loopback(port), password), Kind: filepath.Base(program), Stop: stop}, err
 }
 
@@ -67,7 +67,7 @@ func redisInProcess(password string) (*Server, error) {
 	}
 	// It expires keys only when it is told that time has passed.
 	last := time.Now()
-	stopClock := every(time.Second, func() {
+	stopClock := every(time.Second, func(context.Context) {
 		passed := time.Since(last)
 		last = last.Add(passed)
 		server.FastForward(passed)
@@ -81,13 +81,13 @@ func redisInProcess(password string) (*Server, error) {
 	}, nil
 }
 
-func every(interval time.Duration, work func()) (stop func()) {
+func every(interval time.Duration, work func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		for retry.Sleep(ctx, interval) == nil {
-			work()
+			work(ctx)
 		}
 	}()
 	return func() {

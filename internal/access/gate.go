@@ -17,16 +17,17 @@ import (
 	"github.com/adloom/adloom/topics/pb"
 )
 
-const scopeAdmin, scopeEvents, scopeReports, scopeAdvertiser = "admin", "events", "reports", "advertiser"
+const scopeAdmin, scopeEvents, scopeReports, scopeAdvertiser, scopeMetrics = "admin", "events", "reports", "advertiser", "metrics"
 
 // Scopes lists what a key can be for.
-var Scopes = []string{scopeAdmin, scopeEvents, scopeReports, scopeAdvertiser}
+var Scopes = []string{scopeAdmin, scopeEvents, scopeReports, scopeAdvertiser, scopeMetrics}
 
 // The routes of each scope but admin, which has them all.
 var routesOf = map[string][]string{
 	scopeEvents:     {"/v1/events", "/v1/sync"},
 	scopeReports:    {"/v1/reports/:name", "/v1/delivery", "/v1/delivery/:id"},
 	scopeAdvertiser: {"/v1/reports/:name"},
+	scopeMetrics:    {"/metrics", "/v1/lag"},
 }
 
 // Gate knows the keys. Its Follower must run.

@@ -50,6 +50,16 @@ func (r Runtime) Write(folder string) error {
 
 // Call returns the body of a successful answer. A refusal is a *web.Problem. headers are names and values.
 func (r Runtime) Call(ctx context.Context, method, path string, body []byte, headers ...string) ([]byte, error) {
+	answer, err := r.Open(ctx, method, path, body, headers...)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	return io.ReadAll(answer)
+}
+
+// Open is Call for an answer that is read as it arrives.
+func (r Runtime) Open(ctx context.Context, method, path string, body []byte, headers ...string) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(r.AdminURL, "/")+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -62,13 +72,12 @@ func (r Runtime) Call(ctx context.Context, method, path string, body []byte, hea
 	if err != nil {
 		return nil, fmt.Errorf("no answer from %s; is Adloom running? (%w)", r.AdminURL, err)
 	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
-		return answer, err
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
 	}
+	defer response.Body.Close()
 	problem := web.Fail(response.StatusCode, "%s answered %s", r.AdminURL, response.Status)
-	_ = json.Unmarshal(answer, problem) // a proxy's page leaves it as it is
+	_ = json.UnmarshalRead(response.Body, problem) // a proxy's page leaves it as it is
 	return nil, problem
 }
 

@@ -24,8 +24,6 @@ type Stage string
 const (
 	Delivery  Stage = "delivery"
 	Warehouse Stage = "warehouse"
-	// Sealed trails Warehouse: it is what the sink will not insert again, even after a crash.
-	Sealed Stage = "sealed"
 )
 
 const (
@@ -58,8 +56,8 @@ func (b *Board) Post(ctx context.Context, stage Stage, done topics.Offsets) erro
 	return nil
 }
 
-// Announce keeps posting how far one of this node's in-memory views has read, until the context ends.
-func (b *Board) Announce(ctx context.Context, position func() topics.Offsets) error {
+// Announce keeps posting how far this node's in-memory views have read, until the context ends.
+func (b *Board) Announce(ctx context.Context, views []func() topics.Offsets) error {
 	node := rand.Text()
 	key := b.key("node:" + node)
 	defer func() {
@@ -70,7 +68,14 @@ func (b *Board) Announce(ctx context.Context, position func() topics.Offsets) er
 	var posted topics.Offsets
 	var postedAt time.Time
 	return retry.Every(ctx, nodeGlance, func(ctx context.Context) error {
-		now := position()
+		now := topics.Offsets{}
+		for _, position := range views {
+			for partition, offset := range position() {
+				if other, shared := now[partition]; !shared || offset < other {
+					now[partition] = offset
+				}
+			}
+		}
 		if maps.Equal(now, posted) && time.Since(postedAt) < Heartbeat {
 			return nil
 		}
@@ -103,9 +108,13 @@ func (b *Board) read(ctx context.Context, name string) (topics.Offsets, error) {
 	return offsets, err
 }
 
-// Of returns what a stage has finished.
-func (b *Board) Of(ctx context.Context, stage Stage) (topics.Offsets, error) {
-	return b.read(ctx, string(stage))
+// Warehoused is the Position of the warehouse.
+func (b *Board) Warehoused(ctx context.Context, _ topics.Offsets) (topics.Offsets, error) {
+	return b.read(ctx, string(Warehouse))
+}
+
+func (b *Board) billed(ctx context.Context, _ topics.Offsets) (topics.Offsets, error) {
+	return b.read(ctx, string(Delivery))
 }
 
 // Folded returns how much of the given partitions of `events` shows in Redis.

@@ -20,8 +20,8 @@ func (b *Board) Lags(ctx context.Context, warehoused []*topics.Spec) (lags []Lag
 		input    []*topics.Spec
 	}{
 		{"profiles", b.Folded, []*topics.Spec{topics.Events.Spec}},
-		{"billing", b.stage(Delivery), []*topics.Spec{topics.Unbilled.Spec}},
-		{"warehouse", b.stage(Warehouse), warehoused},
+		{"billing", b.billed, []*topics.Spec{topics.Unbilled.Spec}},
+		{"warehouse", b.Warehoused, warehoused},
 		{"nodes", b.slowestNode, followed},
 	} {
 		ends, err := b.cluster.Ends(ctx, b.cluster.Beginning(stage.input...))

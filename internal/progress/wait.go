@@ -21,6 +21,11 @@ func Local(position func() topics.Offsets) Position {
 	return func(context.Context, topics.Offsets) (topics.Offsets, error) { return position(), nil }
 }
 
+// SpoolPosition lets a spool be announced and awaited like a view: it has arrived when it is empty.
+func SpoolPosition(bytes int64) topics.Offsets {
+	return topics.Offsets{{Topic: "spool"}: 1 - min(bytes, 1)}
+}
+
 // Await waits until the position has reached the target. It rides out errors until the context ends.
 func Await(ctx context.Context, who string, position Position, target topics.Offsets) error {
 	const longestPause = 20 * time.Millisecond
@@ -44,10 +49,6 @@ func (b *Board) CatchUp(ctx context.Context, who string, position Position, spec
 	return Await(ctx, who, position, ends)
 }
 
-func (b *Board) stage(stage Stage) Position {
-	return func(ctx context.Context, _ topics.Offsets) (topics.Offsets, error) { return b.Of(ctx, stage) }
-}
-
 // AwaitProfiles waits until every event acknowledged before the call shows in Redis.
 func (b *Board) AwaitProfiles(ctx context.Context) error {
 	return b.CatchUp(ctx, "the visitor processor", b.Folded, topics.Events.Spec)
@@ -58,16 +59,16 @@ func (b *Board) AwaitDelivery(ctx context.Context) error {
 	if err := b.AwaitProfiles(ctx); err != nil {
 		return err
 	}
-	return b.CatchUp(ctx, "the delivery processor", b.stage(Delivery), topics.Unbilled.Spec)
+	return b.CatchUp(ctx, "the delivery processor", b.billed, topics.Unbilled.Spec)
 }
 
-// AwaitVisitor waits until an offset of `events` shows in Redis.
-func (b *Board) AwaitVisitor(ctx context.Context, partition int32, offset int64) error {
-	return Await(ctx, "the visitor processor", b.Folded, topics.Events.At(partition, offset+1))
+// AwaitFolded waits until some offsets of `events` show in Redis.
+func (b *Board) AwaitFolded(ctx context.Context, target topics.Offsets) error {
+	return Await(ctx, "the visitor processor", b.Folded, target)
 }
 
-// AwaitWarehouse waits until a stage of the warehouse, which reads the given topics, has everything acknowledged before the call.
-func (b *Board) AwaitWarehouse(ctx context.Context, stage Stage, specs []*topics.Spec) error {
+// AwaitWarehouse waits until a position of the warehouse, which reads the given topics, has everything acknowledged before the call.
+func (b *Board) AwaitWarehouse(ctx context.Context, position Position, specs []*topics.Spec) error {
 	// An event passes through the topic again if it was in the wrong partition, and again if it is for another profile too.
 	for range 2 {
 		if err := b.AwaitProfiles(ctx); err != nil {
@@ -77,12 +78,15 @@ func (b *Board) AwaitWarehouse(ctx context.Context, stage Stage, specs []*topics
 	if err := b.AwaitDelivery(ctx); err != nil {
 		return err
 	}
-	return b.CatchUp(ctx, "the warehouse", b.stage(stage), specs...)
+	return b.CatchUp(ctx, "the warehouse", position, specs...)
 }
 
 // Sync waits until everything acknowledged before the call shows in Redis, in the warehouse and on every node.
 func (b *Board) Sync(ctx context.Context, warehoused []*topics.Spec) error {
-	if err := b.AwaitWarehouse(ctx, Warehouse, warehoused); err != nil {
+	if err := Await(ctx, "an ingest node's spool", b.slowestNode, SpoolPosition(0)); err != nil {
+		return err
+	}
+	if err := b.AwaitWarehouse(ctx, b.Warehoused, warehoused); err != nil {
 		return err
 	}
 	return b.CatchUp(ctx, "a serving or ingest node", b.slowestNode, followed...)

@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -31,3 +32,8 @@ var gif = []byte("GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\x00\x00\x00" +
 
 // Pixel answers with an image that does not show.
 func Pixel(c echo.Context) error { return c.Blob(http.StatusOK, "image/gif", gif) }
+
+// Unhurried lifts the listener's limit on the time to answer, for a call that reports as it works.
+func Unhurried(c echo.Context) {
+	_ = http.NewResponseController(c.Response().Writer).SetWriteDeadline(time.Time{})
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/adloom/adloom/internal/metrics"
 	"github.com/adloom/adloom/internal/progress"
 	"github.com/adloom/adloom/processors/internal/transaction"
 	"github.com/adloom/adloom/topics"
@@ -27,6 +28,7 @@ const (
 type Processor struct {
 	Cluster  *topics.Cluster
 	Progress *progress.Board
+	Metrics  *metrics.Set
 }
 
 type worker struct {
@@ -68,6 +70,7 @@ func (p *Processor) Run(ctx context.Context, partition int32) error {
 		if err := w.process(ctx, records, reader.NextIn(topics.Unbilled.Spec, partition)); err != nil {
 			return err
 		}
+		p.Metrics.Stored("billing", records)
 	}
 }
 

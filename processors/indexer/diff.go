@@ -49,6 +49,13 @@ func Diff(before, after *catalog.Snapshot, now time.Time) Update {
 	return update
 }
 
+// expect makes a key that the topic has a deletion, unless the update has it too.
+func (u Update) expect(key string) {
+	if _, built := u[key]; !built {
+		u[key] = nil
+	}
+}
+
 func (u Update) addVerbatim(before, after *catalog.Snapshot) {
 	for _, kind := range index.Verbatim {
 		for id := range changed(before, after, kind) {

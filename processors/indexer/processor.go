@@ -22,26 +22,49 @@ type Processor struct {
 	written map[string]uint64 // a hash of each key's value, so that only differences are written
 }
 
-// Run rebuilds the whole index, writes what differs from the topic, and then follows the catalog until an error.
-func (p *Processor) Run(ctx context.Context, partition int32) error {
-	writer, err := transaction.Open(ctx, p.Cluster, topics.Index.Spec, partition)
+// Run rebuilds the whole index, and then follows the catalog until an error.
+func (p *Processor) Run(ctx context.Context, _ int32) error {
+	writer, before, err := p.takeOver(ctx)
 	if err != nil {
 		return err
 	}
 	defer writer.Close()
-	p.written = map[string]uint64{}
-	if err := p.Cluster.Replay(ctx, topics.Index.At(partition, 0), p.restore); err != nil {
-		return err
-	}
-	before := new(catalog.Snapshot)
-	after, err := p.Catalog.Current(ctx)
-	for ; err == nil; after, err = p.Catalog.Await(ctx, before.Next+1) {
-		records := p.records(Diff(before, after, time.Now()))
-		if _, err := writer.Commit(ctx, records, &pb.Checkpoint{Next: after.Next, Stored: after.Next, Revision: after.Revision}); err != nil {
+	for {
+		after, err := p.Catalog.Await(ctx, before.Next+1)
+		if err == nil {
+			err = p.commit(ctx, writer, Diff(before, after, time.Now()), after)
+		}
+		if err != nil {
 			return err
 		}
 		before = after
 	}
+}
+
+// takeOver builds everything, and writes what differs from the topic.
+func (p *Processor) takeOver(ctx context.Context) (writer *transaction.Writer, snapshot *catalog.Snapshot, err error) {
+	if writer, err = transaction.Open(ctx, p.Cluster, topics.Index.Spec, 0); err != nil {
+		return nil, nil, err
+	}
+	p.written = map[string]uint64{}
+	if err = p.Cluster.Replay(ctx, topics.Index.At(0, 0), p.restore); err == nil {
+		snapshot, err = p.Catalog.Current(ctx)
+	}
+	if err == nil {
+		update := Diff(new(catalog.Snapshot), snapshot, time.Now())
+		for key := range p.written {
+			update.expect(key)
+		}
+		err = p.commit(ctx, writer, update, snapshot)
+	}
+	if err != nil {
+		writer.Close()
+	}
+	return writer, snapshot, err
+}
+
+func (p *Processor) commit(ctx context.Context, writer *transaction.Writer, update Update, of *catalog.Snapshot) error {
+	_, err := writer.Commit(ctx, p.records(update), &pb.Checkpoint{Next: of.Next, Stored: of.Next, Revision: of.Revision})
 	return err
 }
 

@@ -12,32 +12,29 @@ import (
 	"github.com/adloom/adloom/topics/pb"
 )
 
-// admit returns the well-formed event in a record that anyone may have written, or else why it is set aside.
-func admit(record *kgo.Record, now time.Time) (*pb.Event, *pb.Invalid) {
-	refuse := func(e *pb.Event, reason, detail string) (*pb.Event, *pb.Invalid) {
-		const keptBytes = 4 << 10
-		visitor := cmp.Or(e.GetVisitor(), string(record.Key))
-		if event.CheckID(visitor) != nil {
-			visitor = ""
-		}
-		return nil, &pb.Invalid{
-			TimeMs: now.UnixMilli(), Visitor: visitor, Type: e.GetType(), Reason: reason,
-			Detail: strings.ToValidUTF8(detail, "\uFFFD"), Raw: record.Value[:min(len(record.Value), keptBytes)],
-		}
+func refuse(record *kgo.Record, e *pb.Event, reason, detail string) *pb.Invalid {
+	const keptBytes = 4 << 10
+	visitor := cmp.Or(e.GetVisitor(), string(record.Key))
+	if event.CheckID(visitor) != nil {
+		visitor = ""
 	}
-	e, err := topics.Events.Decode(record.Value)
-	if err != nil {
-		return refuse(nil, event.Undecodable, err.Error())
+	return &pb.Invalid{
+		TimeMs: time.Now().UnixMilli(), Visitor: visitor, Type: e.GetType(), Reason: reason,
+		Detail: strings.ToValidUTF8(detail, "\uFFFD"), Raw: record.Value[:min(len(record.Value), keptBytes)],
 	}
+}
+
+// admit makes an event that anyone may have written well formed, or else says why it is set aside.
+func admit(record *kgo.Record, e *pb.Event, now time.Time) *pb.Invalid {
 	if len(record.Value) > event.MaxBytes && e.Type != event.Merge && e.Type != event.Order {
-		return refuse(e, event.Malformed, "the record is larger than 32 KB")
+		return refuse(record, e, event.Malformed, "the record is larger than 32 KB")
 	}
 	e.ReceivedMs = cmp.Or(e.ReceivedMs, record.Timestamp.UnixMilli())
 	if age := now.UnixMilli() - e.ReceivedMs; age > event.Retention.Milliseconds() || -age > event.DecisionWindow.Milliseconds() {
-		return refuse(e, event.Malformed, "received_ms is far from the present")
+		return refuse(record, e, event.Malformed, "received_ms is far from the present")
 	}
 	if faults := event.Check(e); faults != nil {
-		return refuse(e, event.Malformed, faults.Error())
+		return refuse(record, e, event.Malformed, faults.Error())
 	}
 	if e.Type != event.Conversion {
 		e.Advertiser, e.Value = "", 0
@@ -45,9 +42,9 @@ func admit(record *kgo.Record, now time.Time) (*pb.Event, *pb.Invalid) {
 	e.LineItem, e.Campaign, e.Site, e.Attribution, e.Segments = "", "", "", "", nil
 	e.ImpressionMs, e.Implied, e.Cost, e.Budget = 0, false, 0, nil
 	if e.Invalid != "" {
-		return nil, setAside(e, e.Invalid)
+		return setAside(e, e.Invalid)
 	}
-	return e, nil
+	return nil
 }
 
 func setAside(e *pb.Event, reason string) *pb.Invalid {

@@ -26,6 +26,12 @@ func (c *cache) get(visitor string) *pb.Profile {
 	return c.old[visitor].profile
 }
 
+func (c *cache) forget(visitor string) {
+	c.youngBytes -= c.young[visitor].bytes
+	delete(c.young, visitor)
+	delete(c.old, visitor)
+}
+
 func (c *cache) put(visitor string, p *pb.Profile, encodedBytes int) {
 	decodedBytes := 3*encodedBytes + 400 // roughly
 	c.youngBytes += decodedBytes - c.young[visitor].bytes

@@ -3,16 +3,20 @@ package visitor
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/adloom/adloom/internal/metrics"
 	"github.com/adloom/adloom/internal/progress"
 	"github.com/adloom/adloom/processors/internal/transaction"
 	"github.com/adloom/adloom/topics"
 	"github.com/adloom/adloom/topics/catalog"
+	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
 	"github.com/adloom/adloom/topics/profile"
 )
@@ -28,7 +32,13 @@ type Processor struct {
 	Cluster  *topics.Cluster
 	Catalog  *catalog.Follower
 	Redis    redis.UniversalClient
+	Progress *progress.Board
+	Metrics  *metrics.Set
 	Lifetime time.Duration
+}
+
+func (p *Processor) viewOf(partition int32) *view {
+	return &view{redis: p.Redis, keys: profile.NewKeys(p.Cluster), partition: partition}
 }
 
 type worker struct {
@@ -46,11 +56,7 @@ func (p *Processor) Run(ctx context.Context, partition int32) error {
 		return err
 	}
 	defer writer.Close()
-	w := &worker{
-		Processor: p, writer: writer,
-		view:  &view{redis: p.Redis, keys: profile.NewKeys(p.Cluster), partition: partition},
-		cache: newCache(cacheBytes / int(p.Cluster.Partitions(topics.Events.Spec))),
-	}
+	w := &worker{Processor: p, writer: writer, view: p.viewOf(partition), cache: newCache(cacheBytes / int(p.Cluster.Partitions(topics.Events.Spec)))}
 	if err := w.view.restore(ctx, p.Cluster); err != nil {
 		return err
 	}
@@ -64,12 +70,20 @@ func (p *Processor) Run(ctx context.Context, partition int32) error {
 		return err
 	}
 	defer reader.Close()
+	lapsed := make(chan []string)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return w.findLapsed(ctx, lapsed) })
+	group.Go(func() error { return w.follow(ctx, reader, lapsed) })
+	return group.Wait()
+}
+
+func (w *worker) follow(ctx context.Context, reader *topics.Reader, lapsed <-chan []string) error {
 	for {
-		records, err := reader.Gather(ctx, maxBatch, progress.Heartbeat, writer.NextCommit())
+		records, err := reader.Gather(ctx, maxBatch, progress.Heartbeat, w.writer.NextCommit())
 		if err != nil {
 			return err
 		}
-		if next := reader.NextIn(topics.Events.Spec, partition); next != w.view.checkpoint.Events {
+		if next := reader.NextIn(topics.Events.Spec, w.view.partition); next != w.view.checkpoint.Events {
 			err = w.process(ctx, records, next)
 		} else {
 			_, err = w.view.read(ctx, nil) // notices a flushed Redis while no events arrive
@@ -77,22 +91,49 @@ func (p *Processor) Run(ctx context.Context, partition int32) error {
 		if err != nil {
 			return err
 		}
+		select {
+		case keys := <-lapsed:
+			if err := w.deleteLapsed(ctx, keys); err != nil {
+				return err
+			}
+		default:
+		}
 	}
 }
 
-// process commits a batch to Kafka, and only then to Redis.
 func (w *worker) process(ctx context.Context, records []*kgo.Record, next int64) error {
-	b := w.sort(records)
-	if err := cmp.Or(w.useCatalog(ctx, b.events), w.load(ctx, b)); err != nil {
+	b, err := w.sort(ctx, records)
+	if err == nil {
+		err = cmp.Or(w.useCatalog(ctx, b.events), w.load(ctx, b, b.visitors))
+	}
+	if err != nil {
 		return err
 	}
+	valid := map[pb.EventType]float64{}
 	for _, e := range b.events {
 		if reason := w.folder.Fold(b.profiles[e.Visitor], e); reason != "" {
 			b.invalid = append(b.invalid, setAside(e, reason))
+		} else {
+			valid[e.Type]++
 		}
 	}
 	outputs, rows := w.encode(b)
-	offset, err := w.writer.Commit(ctx, outputs, &pb.Checkpoint{Next: next, Stored: next})
+	if err := w.commit(ctx, outputs, rows, next); err != nil {
+		return err
+	}
+	for kind, count := range valid {
+		w.Metrics.Events.WithLabelValues(event.TypeName(kind)).Add(count)
+	}
+	for _, invalid := range b.invalid {
+		w.Metrics.Invalid.WithLabelValues(event.KnownReason(invalid.Reason)).Inc()
+	}
+	w.Metrics.Stored("profiles", records)
+	return nil
+}
+
+// commit writes to Kafka, and only then to Redis.
+func (w *worker) commit(ctx context.Context, records []*kgo.Record, rows []row, next int64) error {
+	offset, err := w.writer.Commit(ctx, records, &pb.Checkpoint{Next: next, Stored: next})
 	if err != nil {
 		return err
 	}
@@ -104,13 +145,36 @@ type batch struct {
 	events   []*pb.Event
 	invalid  []*pb.Invalid
 	profiles map[string]*pb.Profile
+	senders  map[uint64]*pb.Profile // which are among the profiles too
 }
 
-// sort forwards what a producer with another partitioner has put in the wrong partition.
-func (w *worker) sort(records []*kgo.Record) *batch {
-	b, now := &batch{profiles: make(map[string]*pb.Profile, len(records))}, time.Now()
+// visitors includes those of invalid events, who may have been erased.
+func (b *batch) visitors(yield func(string) bool) {
+	for _, e := range b.events {
+		yield(e.Visitor)
+	}
+	for _, invalid := range b.invalid {
+		if invalid.Visitor != "" {
+			yield(invalid.Visitor)
+		}
+	}
+}
+
+// sort drops copies, and forwards what a producer with another partitioner has put in the wrong partition.
+func (w *worker) sort(ctx context.Context, records []*kgo.Record) (*batch, error) {
+	b, now := &batch{profiles: make(map[string]*pb.Profile, len(records)), senders: map[uint64]*pb.Profile{}}, time.Now()
 	for _, record := range records {
-		switch e, invalid := admit(record, now); {
+		e, err := topics.Events.Decode(record.Value)
+		if err != nil {
+			b.invalid = append(b.invalid, refuse(record, nil, event.Undecodable, err.Error()))
+			continue
+		}
+		copied, err := w.isCopy(ctx, b, e)
+		if err != nil {
+			return nil, err
+		}
+		switch invalid := admit(record, e, now); {
+		case copied:
 		case invalid != nil:
 			b.invalid = append(b.invalid, invalid)
 		case w.Cluster.PartitionOf(e.Visitor) != record.Partition:
@@ -119,7 +183,7 @@ func (w *worker) sort(records []*kgo.Record) *batch {
 			b.events = append(b.events, e)
 		}
 	}
-	return b
+	return b, nil
 }
 
 func (w *worker) useCatalog(ctx context.Context, events []*pb.Event) (err error) {
@@ -136,22 +200,14 @@ func (w *worker) useCatalog(ctx context.Context, events []*pb.Event) (err error)
 	return nil
 }
 
-// load also reads the profiles behind invalid events, whose visitors may have been erased.
-func (w *worker) load(ctx context.Context, b *batch) error {
+// load adds profiles to the batch, from the cache or else from Redis.
+func (w *worker) load(ctx context.Context, b *batch, visitors iter.Seq[string]) error {
 	var missing []string
-	need := func(visitor string) {
+	for visitor := range visitors {
 		if _, seen := b.profiles[visitor]; !seen {
 			if b.profiles[visitor] = w.cache.get(visitor); b.profiles[visitor] == nil {
 				missing = append(missing, visitor)
 			}
-		}
-	}
-	for _, e := range b.events {
-		need(e.Visitor)
-	}
-	for _, invalid := range b.invalid {
-		if invalid.Visitor != "" {
-			need(invalid.Visitor)
 		}
 	}
 	if missing == nil {

@@ -22,8 +22,7 @@ func (w *worker) encode(b *batch) (records []*kgo.Record, rows []row) {
 		records = append(records, topics.Invalid.Record(w.Cluster, invalid.Visitor, invalid))
 	}
 	add := func(key string, p *pb.Profile) (bytes int) {
-		record := topics.Profiles.Record(w.Cluster, key, p)
-		record.Partition = w.view.partition
+		record := topics.Profiles.RecordIn(w.Cluster, w.view.partition, key, p)
 		records, rows = append(records, record), append(rows, row{record, p.GetKeepUntilMs()})
 		return len(record.Value)
 	}

@@ -48,30 +48,6 @@ type row struct {
 	keepUntilMs int64
 }
 
-// restore replays `profiles` into Redis from wherever Redis says that it is.
-func (v *view) restore(ctx context.Context, cluster *topics.Cluster) error {
-	stored, err := v.redis.Get(ctx, v.keys.Checkpoint(v.partition)).Result()
-	if err != nil && !errors.Is(err, redis.Nil) {
-		return fmt.Errorf("read the checkpoint from Redis: %w", err)
-	}
-	if v.checkpoint, err = profile.ParseCheckpoint(stored); err != nil {
-		return err
-	}
-	return cluster.Replay(ctx, topics.Profiles.At(v.partition, v.checkpoint.Profiles), func(records []*kgo.Record) error {
-		var rows []row
-		next := v.checkpoint
-		for _, record := range records {
-			next.Profiles = record.Offset + 1
-			if checkpoint := topics.CheckpointOf(record); checkpoint != nil {
-				next.Events = checkpoint.Next
-			} else if p, err := topics.Profiles.Decode(record.Value); err == nil {
-				rows = append(rows, row{record, p.KeepUntilMs})
-			}
-		}
-		return v.write(ctx, rows, next)
-	})
-}
-
 // write stores rows, which must be in the log's order, and then moves to the checkpoint.
 func (v *view) write(ctx context.Context, rows []row, final profile.Checkpoint) error {
 	for nowMs := time.Now().UnixMilli(); v.checkpoint != final; {
@@ -80,7 +56,7 @@ func (v *view) write(ctx context.Context, rows []row, final profile.Checkpoint) 
 		for size := 0; len(rows) > 0 && len(keys) <= maxWriteKeys && size < maxWriteBytes; rows = rows[1:] {
 			keys = append(keys, v.keys.Row(v.partition, string(rows[0].Key)))
 			if args = append(args, rows[0].Value, max(0, rows[0].keepUntilMs-nowMs)); rows[0].Value == nil {
-				keys, args = append(keys, v.keys.Holds(string(rows[0].Key))), append(args, "", 0)
+				keys, args = append(keys, v.keys.HoldsIn(v.partition, string(rows[0].Key))), append(args, "", 0)
 			}
 			size, next.Profiles = size+len(rows[0].Value), rows[0].Offset+1
 		}
@@ -88,36 +64,52 @@ func (v *view) write(ctx context.Context, rows []row, final profile.Checkpoint) 
 			next = final
 		}
 		args[1] = next.String()
-		written, err := writeScript.Run(ctx, v.redis, keys, args...).Bool()
-		if err != nil {
-			return fmt.Errorf("write profiles to Redis: %w", err)
-		}
-		if !written {
-			return errStale
+		if err := v.run(ctx, keys, args); err != nil {
+			return err
 		}
 		v.checkpoint = next
 	}
 	return nil
 }
 
+func (v *view) run(ctx context.Context, keys []string, args []any) error {
+	written, err := writeScript.Run(ctx, v.redis, keys, args...).Bool()
+	if err != nil {
+		return fmt.Errorf("write profiles to Redis: %w", err)
+	}
+	if !written {
+		return errStale
+	}
+	return nil
+}
+
+// get returns some keys' values, and the checkpoint at that instant.
+func (v *view) get(ctx context.Context, keys []string) (checkpoint string, values []any, err error) {
+	if values, err = v.redis.MGet(ctx, append(keys, v.keys.Checkpoint(v.partition))...).Result(); err != nil {
+		return "", nil, fmt.Errorf("read profiles from Redis: %w", err)
+	}
+	checkpoint, _ = values[len(keys)].(string)
+	return checkpoint, values, nil
+}
+
 // read returns each visitor's profile, or what their erasure left, or else an empty one.
 func (v *view) read(ctx context.Context, visitors []string) ([]*pb.Profile, error) {
-	keys := append(make([]string, 0, 2*len(visitors)+1), v.keys.Checkpoint(v.partition))
+	keys := make([]string, 0, 2*len(visitors)+1)
 	for _, visitor := range visitors {
-		keys = append(keys, v.keys.Profile(visitor), v.keys.Erased(visitor))
+		keys = append(keys, v.keys.Row(v.partition, visitor), v.keys.Row(v.partition, profile.ErasedKey(visitor)))
 	}
-	values, err := v.redis.MGet(ctx, keys...).Result()
+	stored, values, err := v.get(ctx, keys)
 	if err != nil {
-		return nil, fmt.Errorf("read profiles from Redis: %w", err)
+		return nil, err
 	}
-	if stored, _ := values[0].(string); stored != v.checkpoint.String() {
+	if stored != v.checkpoint.String() {
 		return nil, errStale
 	}
 	profiles := make([]*pb.Profile, len(visitors))
 	for i := range visitors {
-		encoded, _ := cmp.Or(values[2*i+2], values[2*i+1]).(string)
+		encoded, _ := cmp.Or(values[2*i+1], values[2*i]).(string)
 		if profiles[i], err = topics.Profiles.Decode([]byte(encoded)); err != nil {
-			return nil, fmt.Errorf("decode %s in Redis: %w", keys[2*i+1], err)
+			return nil, fmt.Errorf("decode a profile in Redis, which adloom rebuild redis would mend: %w", err)
 		}
 	}
 	return profiles, nil

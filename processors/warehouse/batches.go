@@ -5,9 +5,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
+	"strings"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"github.com/adloom/adloom/internal/retry"
 	"github.com/adloom/adloom/topics"
 )
 
@@ -25,6 +29,9 @@ func (b *batch) id() uint64 { return b.number<<16 | uint64(b.shard) }
 // lastBatch returns the shard's latest recorded batch, or one with the number zero.
 func (s *Sink) lastBatch(ctx context.Context, shard uint16) (*batch, error) {
 	last := &batch{shard: shard, from: topics.Offsets{}, to: topics.Offsets{}}
+	if err := s.refresh(ctx, "raw_batches"); err != nil {
+		return nil, err
+	}
 	var names []string
 	var partitions []int32
 	var from, to []int64
@@ -39,6 +46,42 @@ func (s *Sink) lastBatch(ctx context.Context, shard uint16) (*batch, error) {
 		last.from[partition], last.to[partition] = from[i], to[i]
 	}
 	return last, nil
+}
+
+// inStep notices that another worker has the shard, or that ClickHouse was emptied or restored from a backup.
+func (s *Sink) inStep(ctx context.Context, last *batch) error {
+	stored, err := s.lastBatch(ctx, last.shard)
+	if err == nil && stored.number != last.number {
+		return fmt.Errorf("the last batch in ClickHouse is %d, and not %d", stored.number, last.number)
+	}
+	return err
+}
+
+// sealed is the Position below which no sink will insert again, even after a crash.
+func (s *Sink) sealed(ctx context.Context, _ topics.Offsets) (topics.Offsets, error) {
+	const askEvery = 100 * time.Millisecond // waiters would ask more often than a query is worth
+	sealed, err := topics.Offsets{}, retry.Sleep(ctx, askEvery)
+	for shard := range Shards(s.Cluster) {
+		last, err := s.lastBatch(ctx, uint16(shard))
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(sealed, last.from)
+	}
+	return sealed, err
+}
+
+// refresh makes the replica that answers fetch what was inserted through the others.
+func (s *Sink) refresh(ctx context.Context, tables ...string) error {
+	for _, table := range tables {
+		if !s.Replicated {
+			break
+		}
+		if err := s.ClickHouse.Exec(ctx, "SYSTEM SYNC REPLICA "+table+" LIGHTWEIGHT"); err != nil {
+			return fmt.Errorf("bring a replica of %s up to date: %w", table, err)
+		}
+	}
+	return nil
 }
 
 // record claims the batch's number for its range. ClickHouse keeps only the first insert under
@@ -81,7 +124,14 @@ func insertUntil(table, token string, insert func(token string) error, present f
 	return fmt.Errorf("rows inserted into %s do not show", table)
 }
 
+func (s *Sink) insertRows(ctx context.Context, t *table, token string, rows [][]any) error {
+	return s.insert(ctx, t.name, strings.Join(t.columns, ", ")+", batch, log_partition, log_offset", token, rows)
+}
+
 func (s *Sink) insert(ctx context.Context, table, columns, token string, rows [][]any) error {
+	if len(rows) == 0 {
+		return nil
+	}
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
 		"insert_deduplication_token": token, "async_insert": 0,
 	}))

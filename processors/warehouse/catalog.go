@@ -10,23 +10,24 @@ import (
 	"github.com/adloom/adloom/topics/pb"
 )
 
+const catalogColumns = "kind, id, name, parent, rule_revision, deleted, revision"
+
 // CopyCatalog keeps the catalog's names and rule revisions in the warehouse, until an error. A row may be written twice.
 func (s *Sink) CopyCatalog(ctx context.Context, _ int32) error {
-	if err := s.Migrate(ctx); err != nil {
+	if err := s.Schema.Migrate(ctx); err != nil {
 		return err
 	}
-	var copied uint64
-	if err := s.ClickHouse.QueryRow(ctx, "SELECT max(revision) FROM raw_catalog").Scan(&copied); err != nil {
-		return fmt.Errorf("read the catalog's revision in ClickHouse: %w", err)
-	}
 	for ctx.Err() == nil {
+		// It is asked each time, in case ClickHouse was emptied or restored.
+		var copied uint64
+		if err := s.ClickHouse.QueryRow(ctx, "SELECT max(revision) FROM raw_catalog").Scan(&copied); err != nil {
+			return fmt.Errorf("read the catalog's revision in ClickHouse: %w", err)
+		}
 		snapshot := s.Catalog.Snapshot()
 		if snapshot.Revision > copied {
-			const columns = "kind, id, name, parent, rule_revision, deleted, revision"
-			if err := s.insert(ctx, "raw_catalog", columns, "", catalogRows(snapshot, copied)); err != nil {
+			if err := s.insert(ctx, "raw_catalog", catalogColumns, "", catalogRows(snapshot, copied)); err != nil {
 				return err
 			}
-			copied = snapshot.Revision
 		}
 		_ = s.Progress.Post(ctx, progress.Warehouse, topics.Catalog.At(0, snapshot.Next))
 		waiting, cancel := context.WithTimeout(ctx, progress.Heartbeat)

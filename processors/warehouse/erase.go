@@ -3,6 +3,7 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,16 +23,10 @@ const (
 	restPerRound = 5
 )
 
-// What is billed stays, without its visitor.
-var scrubs = map[*table]string{
-	pixels: "UPDATE visitor = ''", pageviews: "UPDATE visitor = ''", adEvents: "UPDATE visitor = '', order_id = ''",
-	invalid: "UPDATE visitor = '', detail = ''", sessions: "DELETE", audiences: "DELETE", memberships: "DELETE",
-}
-
 // Erase removes erased visitors from the warehouse, many at a time, until an error.
 // Its place is kept in ClickHouse, so a database that fills itself again is scrubbed again.
 func (s *Sink) Erase(ctx context.Context, _ int32) error {
-	if err := s.Migrate(ctx); err != nil {
+	if err := s.Schema.Migrate(ctx); err != nil {
 		return err
 	}
 	const eraserShard = 1<<16 - 1
@@ -48,13 +43,16 @@ func (s *Sink) Erase(ctx context.Context, _ int32) error {
 		done := reader.Next()
 		_ = s.Progress.Post(ctx, progress.Warehouse, done)
 		records, err := reader.Gather(ctx, maxErasures, progress.Heartbeat, due)
+		if err == nil {
+			err = s.inStep(ctx, last)
+		}
 		if err != nil {
 			return err
 		}
 		if len(records) == 0 {
 			continue
 		}
-		if err := s.Progress.AwaitWarehouse(ctx, progress.Sealed, sourceTopics()); err != nil {
+		if err := s.Progress.AwaitWarehouse(ctx, s.sealed, sourceTopics()); err != nil {
 			return err
 		}
 		started := time.Now()
@@ -74,11 +72,33 @@ func (s *Sink) scrub(ctx context.Context, erasures []*kgo.Record) error {
 	for i, record := range erasures {
 		hashes[i] = strconv.FormatUint(xxhash.Sum64(record.Key), 10)
 	}
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 2}))
-	for table, change := range scrubs {
-		if err := s.ClickHouse.Exec(ctx, "ALTER TABLE "+table.name+" "+change+" WHERE xxHash64(visitor) IN ("+strings.Join(hashes, ",")+")"); err != nil {
-			return fmt.Errorf("erase visitors from %s: %w", table.name, err)
+	for _, t := range tables {
+		change := "DELETE"
+		if t.personal != nil {
+			change = "UPDATE " + strings.Join(t.personal, " = '', ") + " = ''"
 		}
+		if err := s.mutate(ctx, t, change+" WHERE xxHash64(visitor) IN ("+strings.Join(hashes, ",")+")"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// without does to a row what scrub would, and reports whether it stays.
+func (t *table) without(erased map[string]bool, row []any) (stays bool) {
+	if !erased[row[slices.Index(t.columns, "visitor")].(string)] {
+		return true
+	}
+	for _, column := range t.personal {
+		row[slices.Index(t.columns, column)] = ""
+	}
+	return t.personal != nil
+}
+
+func (s *Sink) mutate(ctx context.Context, t *table, change string) error {
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 2}))
+	if err := s.ClickHouse.Exec(ctx, "ALTER TABLE "+t.name+" "+change); err != nil {
+		return fmt.Errorf("rewrite rows of %s: %w", t.name, err)
 	}
 	return nil
 }

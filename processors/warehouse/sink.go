@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/adloom/adloom/internal/metrics"
 	"github.com/adloom/adloom/internal/progress"
 	"github.com/adloom/adloom/topics"
 	"github.com/adloom/adloom/topics/catalog"
@@ -41,12 +41,23 @@ type Sink struct {
 	Catalog    *catalog.Follower
 	Progress   *progress.Board
 	ClickHouse clickhouse.Conn
-	Migrate    func(context.Context) error
+	Metrics    *metrics.Set
+	Schema     Schema
+	// Replicated says that the tables are, so that a query may reach a replica that is behind.
+	Replicated bool
+}
+
+// Schema makes the tables.
+type Schema interface {
+	// Migrate brings them up to date.
+	Migrate(context.Context) error
+	// Recreate also makes those that were dropped.
+	Recreate(context.Context) error
 }
 
 // Run finishes the shard's last batch, and inserts further ones until an error.
 func (s *Sink) Run(ctx context.Context, shard int32) error {
-	if err := s.Migrate(ctx); err != nil {
+	if err := s.Schema.Migrate(ctx); err != nil {
 		return err
 	}
 	last, err := s.lastBatch(ctx, uint16(shard))
@@ -68,7 +79,7 @@ func (s *Sink) Run(ctx context.Context, shard int32) error {
 
 // follow leaves only its last batch open to being inserted again, and seals that with an empty one when it is idle.
 func (s *Sink) follow(ctx context.Context, reader *topics.Reader, last *batch) error {
-	done, due, open := reader.Next(), time.Time{}, true
+	done, due := reader.Next(), time.Time{}
 	for {
 		// Redis is not needed for inserting, so a failure here only delays those who wait for progress.
 		_ = s.Progress.Post(ctx, progress.Warehouse, done)
@@ -77,15 +88,20 @@ func (s *Sink) follow(ctx context.Context, reader *topics.Reader, last *batch) e
 			return err
 		}
 		next := &batch{shard: last.shard, number: last.number + 1, from: done, to: reader.Next()}
-		if blocks := s.blocks(next, records); len(blocks) > 0 || open {
-			if last, open = next, len(blocks) > 0; open {
-				due = time.Now().Add(spacing)
-			}
+		blocks, idle := s.blocks(next, records), done.Reached(next.to)
+		if err := s.inStep(ctx, last); err != nil {
+			return err
+		}
+		if len(blocks) > 0 {
+			due = time.Now().Add(spacing)
+		}
+		if len(blocks) > 0 || idle && !last.from.Reached(done) {
 			if err := s.store(ctx, next, blocks); err != nil {
 				return err
 			}
+			last = next
+			s.Metrics.Stored("warehouse", records)
 		}
-		_ = s.Progress.Post(ctx, progress.Sealed, done)
 		done = next.to
 	}
 }
@@ -141,9 +157,7 @@ type write struct {
 
 // writes lists what stores a block, in order: its rows, and then their sums.
 func (s *Sink) writes(ctx context.Context, b *batch, key block, rows [][]any) []write {
-	writes := []write{{key.table.name, func(token string) error {
-		return s.insert(ctx, key.table.name, key.table.columns+", batch, log_partition, log_offset", token, rows)
-	}}}
+	writes := []write{{key.table.name, func(token string) error { return s.insertRows(ctx, key.table, token, rows) }}}
 	if key.table == adEvents {
 		for _, rollup := range Rollups {
 			writes = append(writes, write{rollup, func(token string) error { return s.rollUp(ctx, rollup, b, key.month, token) }})
@@ -198,29 +212,22 @@ func (s *Sink) finish(ctx context.Context, b *batch) error {
 }
 
 func (s *Sink) reread(ctx context.Context, b *batch) (records []*kgo.Record, err error) {
-	for partition, to := range b.to {
-		if b.from[partition] == to {
-			delete(b.from, partition)
-		}
+	from := maps.Clone(b.from)
+	maps.DeleteFunc(from, func(partition topics.Partition, offset int64) bool { return offset == b.to[partition] })
+	if len(from) == 0 {
+		return nil, nil
 	}
-	reader, err := s.Cluster.Read(ctx, b.from)
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	for !reader.Next().Reached(b.to.Only(b.from)) {
-		polled, err := reader.Poll(ctx, 0, 0)
-		if err != nil {
-			return nil, err
-		}
-		records = append(records, slices.DeleteFunc(polled, func(r *kgo.Record) bool {
-			return r.Offset >= b.to[topics.Partition{Topic: s.Cluster.SpecOf(r).Name, Number: r.Partition}]
-		})...)
-	}
-	return records, nil
+	err = s.Cluster.ReplayTo(ctx, from, b.to, func(polled []*kgo.Record) error {
+		records = append(records, polled...)
+		return nil
+	})
+	return records, err
 }
 
 func (s *Sink) holds(ctx context.Context, table string, b *batch, month int) (bool, error) {
+	if err := s.refresh(ctx, table); err != nil {
+		return false, err
+	}
 	var rows uint64
 	query := "SELECT count() FROM " + table + " WHERE _partition_id = ? AND batch = ?"
 	if err := s.ClickHouse.QueryRow(ctx, query, fmt.Sprint(month), b.id()).Scan(&rows); err != nil {

@@ -2,8 +2,8 @@ package warehouse
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,49 +17,68 @@ import (
 // table is a ClickHouse table that the sink fills. Each also has the columns batch, log_partition and log_offset.
 type table struct {
 	name    string
-	columns string
+	columns []string
 	// replacing tables keep the newest row of a key, so inserting a row twice does no harm.
 	// The others are partitioned by the month of their first column.
 	replacing bool
+	// version says, for a replacing table, what tells a visitor's rows apart, and whether the table keeps this one.
+	version func(row []any, offset int64) (key any, kept bool)
+	// personal are the columns that an erasure empties, so that what is billed stays. With none, it deletes the row.
+	personal []string
 }
 
-const utmColumns = "utm_source, utm_medium, utm_campaign, utm_term, utm_content"
+const utmColumns = "utm_source utm_medium utm_campaign utm_term utm_content"
 
 var (
-	pixels    = &table{name: "raw_pixels", columns: "time, visitor, joined, removed, expires"}
-	pageviews = &table{name: "raw_pageviews", columns: "time, visitor, url, referrer, kv, country, device, " + utmColumns}
-	adEvents  = &table{name: "raw_ad_events", columns: "impression_time, time, type, visitor, decision, ad, line_item, " +
-		"campaign, advertiser, zone, site, segments, country, device, cost, implied, name, value, order_id, attribution"}
-	invalid  = &table{name: "raw_invalid", columns: "time, visitor, type, reason, detail, decision, ad, zone"}
-	sessions = &table{name: "raw_sessions", replacing: true,
-		columns: "visitor, id, started, ended, pageviews, impressions, clicks, conversions, merged, country, device, " +
-			"entry_time, entry_page, exit_time, exit_page, referrer, " + utmColumns}
-	memberships = &table{name: "raw_memberships", replacing: true, columns: "segment, visitor, changed, rule, since, until"}
-	audiences   = &table{name: "raw_audiences", replacing: true, columns: "visitor, lapses, segments, since, until, rules"}
+	pixels    = &table{name: "raw_pixels", personal: []string{"visitor"}, columns: strings.Fields("time visitor joined removed expires")}
+	pageviews = &table{name: "raw_pageviews", personal: []string{"visitor"}, columns: strings.Fields("time visitor url referrer kv country device " + utmColumns)}
+	adEvents  = &table{name: "raw_ad_events", personal: []string{"visitor", "order_id"}, columns: strings.Fields(`impression_time time type visitor
+		decision ad line_item campaign advertiser zone site segments country device cost implied name value order_id attribution`)}
+	invalid  = &table{name: "raw_invalid", personal: []string{"visitor", "detail"}, columns: strings.Fields("time visitor type reason detail decision ad zone")}
+	sessions = &table{
+		name: "raw_sessions", replacing: true, columns: strings.Fields(`visitor id started ended pageviews impressions clicks conversions merged
+			country device entry_time entry_page exit_time exit_page referrer ` + utmColumns),
+		version: func(row []any, _ int64) (any, bool) { return row[1], time.Since(row[3].(time.Time)) < event.Retention },
+	}
+	memberships = &table{
+		name: "raw_memberships", replacing: true, columns: strings.Fields("segment visitor changed rule since until"),
+		version: func(_ []any, offset int64) (any, bool) { return offset, true },
+	}
+	audiences = &table{
+		name: "raw_audiences", replacing: true, columns: strings.Fields("visitor lapses segments since until rules"),
+		version: func(row []any, _ int64) (any, bool) { return nil, row[1].(time.Time).After(time.Now()) },
+	}
+	tables = []*table{pixels, pageviews, adEvents, invalid, sessions, memberships, audiences}
 )
 
 // source says how a topic's records become rows. A nil row is no row.
 type source struct {
 	table *table
 	row   func(*kgo.Record) ([]any, error)
+	// own is SQL for the table's rows that come from this topic.
+	own string
 }
+
+func (s source) ofType(name string) source { return source{s.table, s.row, "type = '" + name + "'"} }
 
 var sources = map[*topics.Spec]source{
 	topics.Pixels.Spec:      from(topics.Pixels, pixels, pixelRow),
 	topics.Pageviews.Spec:   from(topics.Pageviews, pageviews, pageviewRow),
-	topics.Impressions.Spec: from(topics.Impressions, adEvents, adEventRow),
-	topics.Views.Spec:       from(topics.Views, adEvents, adEventRow),
-	topics.Clicks.Spec:      from(topics.Clicks, adEvents, adEventRow),
-	topics.Conversions.Spec: from(topics.Conversions, adEvents, adEventRow),
+	topics.Impressions.Spec: from(topics.Impressions, adEvents, adEventRow).ofType("impression"),
+	topics.Views.Spec:       from(topics.Views, adEvents, adEventRow).ofType("view"),
+	topics.Clicks.Spec:      from(topics.Clicks, adEvents, adEventRow).ofType("click"),
+	topics.Conversions.Spec: from(topics.Conversions, adEvents, adEventRow).ofType("conversion"),
 	topics.Invalid.Spec:     from(topics.Invalid, invalid, invalidRow),
 	topics.Sessions.Spec:    from(topics.Sessions, sessions, sessionRow),
-	topics.Decisions.Spec:   from(topics.Decisions, adEvents, requestRow),
+	topics.Decisions.Spec:   from(topics.Decisions, adEvents, requestRow).ofType("request"),
 	topics.Memberships.Spec: from(topics.Memberships, memberships, membershipRow),
 	// Present memberships come from the compacted topic, which unlike their stream can always rebuild them.
-	topics.Profiles.Spec: {audiences, audienceRow},
+	topics.Profiles.Spec: {audiences, audienceRow, "true"},
 }
 
-func sourceTopics() []*topics.Spec { return slices.Collect(maps.Keys(sources)) }
+func sourceTopics() []*topics.Spec {
+	return slices.DeleteFunc(slices.Clone(topics.All), func(spec *topics.Spec) bool { return sources[spec].table == nil })
+}
 
 // Topics lists all that the warehouse reads.
 func Topics() []*topics.Spec {
@@ -73,7 +92,7 @@ func from[M any, P topics.Message[M]](topic topics.Topic[M, P], into *table, row
 			return nil, err
 		}
 		return row(message), nil
-	}}
+	}, "true"}
 }
 
 func at(unixMs int64) time.Time { return time.UnixMilli(unixMs).UTC() }

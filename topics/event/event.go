@@ -3,6 +3,7 @@ package event
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -47,6 +48,16 @@ const (
 	NoConsent   = "no_consent"
 	Erased      = "erased"
 )
+
+var reasons = []string{Undecodable, Malformed, Duplicate, Expired, Altered, Mismatch, Rate, Limit, Head, Prefetch, Crawler, Tool, Address, NoConsent, Erased}
+
+// KnownReason is the reason, or "other" for one that another producer has made up.
+func KnownReason(reason string) string {
+	if slices.Contains(reasons, reason) {
+		return reason
+	}
+	return "other"
+}
 
 // Limits on an event.
 const (

@@ -25,7 +25,7 @@ const (
 type ApiKey struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// admin, events, reports or advertiser.
+	// admin, events, reports, advertiser or metrics.
 	Scope string `protobuf:"bytes,2,opt,name=scope,proto3" json:"scope,omitempty"`
 	// For the scope advertiser: whose reports it reads.
 	Advertiser    string `protobuf:"bytes,3,opt,name=advertiser,proto3" json:"advertiser,omitempty"`
@@ -146,6 +146,60 @@ func (x *Image) GetData() []byte {
 	return nil
 }
 
+// What an installation's topics were created with.
+type Installation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The version of the topics' formats.
+	Format        uint32 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
+	Partitions    int32  `protobuf:"varint,2,opt,name=partitions,proto3" json:"partitions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Installation) Reset() {
+	*x = Installation{}
+	mi := &file_adloom_v1_admin_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Installation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Installation) ProtoMessage() {}
+
+func (x *Installation) ProtoReflect() protoreflect.Message {
+	mi := &file_adloom_v1_admin_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Installation.ProtoReflect.Descriptor instead.
+func (*Installation) Descriptor() ([]byte, []int) {
+	return file_adloom_v1_admin_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Installation) GetFormat() uint32 {
+	if x != nil {
+		return x.Format
+	}
+	return 0
+}
+
+func (x *Installation) GetPartitions() int32 {
+	if x != nil {
+		return x.Partitions
+	}
+	return 0
+}
+
 var File_adloom_v1_admin_proto protoreflect.FileDescriptor
 
 const file_adloom_v1_admin_proto_rawDesc = "" +
@@ -161,7 +215,12 @@ const file_adloom_v1_admin_proto_rawDesc = "" +
 	"created_ms\x18\x04 \x01(\x03R\tcreatedMs\"/\n" +
 	"\x05Image\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04dataB&P\x01Z\"github.com/adloom/adloom/topics/pbb\x06proto3"
+	"\x04data\x18\x02 \x01(\fR\x04data\"F\n" +
+	"\fInstallation\x12\x16\n" +
+	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1e\n" +
+	"\n" +
+	"partitions\x18\x02 \x01(\x05R\n" +
+	"partitionsB&P\x01Z\"github.com/adloom/adloom/topics/pbb\x06proto3"
 
 var (
 	file_adloom_v1_admin_proto_rawDescOnce sync.Once
@@ -175,10 +234,11 @@ func file_adloom_v1_admin_proto_rawDescGZIP() []byte {
 	return file_adloom_v1_admin_proto_rawDescData
 }
 
-var file_adloom_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_adloom_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_adloom_v1_admin_proto_goTypes = []any{
-	(*ApiKey)(nil), // 0: adloom.v1.ApiKey
-	(*Image)(nil),  // 1: adloom.v1.Image
+	(*ApiKey)(nil),       // 0: adloom.v1.ApiKey
+	(*Image)(nil),        // 1: adloom.v1.Image
+	(*Installation)(nil), // 2: adloom.v1.Installation
 }
 var file_adloom_v1_admin_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -199,7 +259,7 @@ func file_adloom_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_adloom_v1_admin_proto_rawDesc), len(file_adloom_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -164,6 +164,10 @@ type Event struct {
 	CatalogRevision uint64 `protobuf:"varint,18,opt,name=catalog_revision,json=catalogRevision,proto3" json:"catalog_revision,omitempty"`
 	// Why the sender already knows the event to be invalid.
 	Invalid string `protobuf:"bytes,19,opt,name=invalid,proto3" json:"invalid,omitempty"`
+	// An optional random number that stands for one run of a producer that may send a record twice.
+	Sender uint64 `protobuf:"fixed64,40,opt,name=sender,proto3" json:"sender,omitempty"`
+	// With `sender`: the record's number among that sender's in its partition. A number counts once.
+	Sequence uint64 `protobuf:"varint,41,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	// Output: empty for an ad that was never in the catalog.
 	LineItem string `protobuf:"bytes,20,opt,name=line_item,json=lineItem,proto3" json:"line_item,omitempty"`
 	// Output.
@@ -419,6 +423,20 @@ func (x *Event) GetInvalid() string {
 		return x.Invalid
 	}
 	return ""
+}
+
+func (x *Event) GetSender() uint64 {
+	if x != nil {
+		return x.Sender
+	}
+	return 0
+}
+
+func (x *Event) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
 }
 
 func (x *Event) GetLineItem() string {
@@ -919,7 +937,7 @@ var File_adloom_v1_events_proto protoreflect.FileDescriptor
 
 const file_adloom_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x16adloom/v1/events.proto\x12\tadloom.v1\x1a\x17adloom/v1/catalog.proto\"\xa1\b\n" +
+	"\x16adloom/v1/events.proto\x12\tadloom.v1\x1a\x17adloom/v1/catalog.proto\"\xd5\b\n" +
 	"\x05Event\x12(\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x14.adloom.v1.EventTypeR\x04type\x12\x18\n" +
 	"\avisitor\x18\x02 \x01(\tR\avisitor\x12\x0e\n" +
@@ -952,7 +970,9 @@ const file_adloom_v1_events_proto_rawDesc = "" +
 	"decided_ms\x18\x10 \x01(\x03R\tdecidedMs\x12&\n" +
 	"\x05price\x18\x11 \x01(\v2\x10.adloom.v1.PriceR\x05price\x12)\n" +
 	"\x10catalog_revision\x18\x12 \x01(\x04R\x0fcatalogRevision\x12\x18\n" +
-	"\ainvalid\x18\x13 \x01(\tR\ainvalid\x12\x1b\n" +
+	"\ainvalid\x18\x13 \x01(\tR\ainvalid\x12\x16\n" +
+	"\x06sender\x18( \x01(\x06R\x06sender\x12\x1a\n" +
+	"\bsequence\x18) \x01(\x04R\bsequence\x12\x1b\n" +
 	"\tline_item\x18\x14 \x01(\tR\blineItem\x12\x1a\n" +
 	"\bcampaign\x18\x15 \x01(\tR\bcampaign\x12\x1e\n" +
 	"\n" +

@@ -64,7 +64,10 @@ type Profile struct {
 	// When the visitor was erased. Such a profile only de-duplicates, and its key is a hash of the id.
 	ErasedMs int64 `protobuf:"varint,20,opt,name=erased_ms,json=erasedMs,proto3" json:"erased_ms,omitempty"`
 	// When an event last arrived that was older than the latest session.
-	LateMs        int64 `protobuf:"varint,21,opt,name=late_ms,json=lateMs,proto3" json:"late_ms,omitempty"`
+	LateMs int64 `protobuf:"varint,21,opt,name=late_ms,json=lateMs,proto3" json:"late_ms,omitempty"`
+	// In a row whose key starts with the byte 2, which is a sender's and not a visitor's: the sequence numbers
+	// that have arrived, as pairs of first and next.
+	Received      []uint64 `protobuf:"varint,22,rep,packed,name=received,proto3" json:"received,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -244,6 +247,13 @@ func (x *Profile) GetLateMs() int64 {
 		return x.LateMs
 	}
 	return 0
+}
+
+func (x *Profile) GetReceived() []uint64 {
+	if x != nil {
+		return x.Received
+	}
+	return nil
 }
 
 // What a visitor has done, as counters and sketches.
@@ -1221,7 +1231,7 @@ var File_adloom_v1_profile_proto protoreflect.FileDescriptor
 
 const file_adloom_v1_profile_proto_rawDesc = "" +
 	"\n" +
-	"\x17adloom/v1/profile.proto\x12\tadloom.v1\x1a\x16adloom/v1/events.proto\"\xb0\x06\n" +
+	"\x17adloom/v1/profile.proto\x12\tadloom.v1\x1a\x16adloom/v1/events.proto\"\xcc\x06\n" +
 	"\aProfile\x12\x1b\n" +
 	"\tlapses_ms\x18\x01 \x01(\x03R\blapsesMs\x127\n" +
 	"\vmemberships\x18\x02 \x03(\v2\x15.adloom.v1.MembershipR\vmemberships\x12,\n" +
@@ -1245,7 +1255,8 @@ const file_adloom_v1_profile_proto_rawDesc = "" +
 	"\n" +
 	"former_ids\x18\x13 \x03(\tR\tformerIds\x12\x1b\n" +
 	"\terased_ms\x18\x14 \x01(\x03R\berasedMs\x12\x17\n" +
-	"\alate_ms\x18\x15 \x01(\x03R\x06lateMs\"\xf0\x01\n" +
+	"\alate_ms\x18\x15 \x01(\x03R\x06lateMs\x12\x1a\n" +
+	"\breceived\x18\x16 \x03(\x04R\breceived\"\xf0\x01\n" +
 	"\bActivity\x12\x19\n" +
 	"\bfirst_ms\x18\x01 \x01(\x03R\afirstMs\x12\x17\n" +
 	"\alast_ms\x18\x02 \x01(\x03R\x06lastMs\x12\x1c\n" +

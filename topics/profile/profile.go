@@ -28,6 +28,9 @@ func ErasedKey(visitor string) string {
 	return "\x01" + hex.EncodeToString(digest[:16])
 }
 
+// SenderKey is the key of the row that says which of a sender's events a partition has had. No id can equal it.
+func SenderKey(sender uint64) string { return "\x02" + strconv.FormatUint(sender, 36) }
+
 // Keys names the Redis keys of one installation. Those of a partition share a hash tag,
 // so that they can be read and written together on Redis Cluster.
 type Keys struct {
@@ -59,7 +62,12 @@ func (k *Keys) Row(partition int32, key string) string { return k.tags[partition
 
 // Holds holds the visitor's decisions that wait for an impression under a frequency cap.
 func (k *Keys) Holds(visitor string) string {
-	return k.tags[k.cluster.PartitionOf(visitor)] + "h" + visitor
+	return k.HoldsIn(k.cluster.PartitionOf(visitor), visitor)
+}
+
+// HoldsIn is Holds for a caller that knows the partition.
+func (k *Keys) HoldsIn(partition int32, visitor string) string {
+	return k.tags[partition] + "h" + visitor
 }
 
 // Checkpoint holds the partition's Checkpoint.

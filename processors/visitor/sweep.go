@@ -1,0 +1,61 @@
+package visitor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/adloom/adloom/internal/retry"
+	"github.com/adloom/adloom/topics"
+)
+
+// findLapsed reads the partition of `profiles` once a day, and sends the keys of the rows whose time is over.
+// Redis forgets those by itself, but a compacted topic keeps a row until it is deleted.
+func (w *worker) findLapsed(ctx context.Context, found chan<- []string) error {
+	partition := w.view.partition
+	swept := w.view.keys.Shared(fmt.Sprint("swept:", partition))
+	return retry.Every(ctx, 10*time.Minute, func(ctx context.Context) error {
+		if recently, err := w.Redis.Exists(ctx, swept).Result(); recently > 0 || err != nil {
+			return err
+		}
+		lapsed, nowMs := map[string]bool{}, time.Now().UnixMilli()
+		err := replayRows(ctx, w.Cluster, partition, 0, func(record *kgo.Record) {
+			if delete(lapsed, string(record.Key)); record.Value != nil && rowOf(record).keepUntilMs < nowMs {
+				lapsed[string(record.Key)] = true
+			}
+		})
+		if err != nil {
+			return err
+		}
+		for keys := range slices.Chunk(slices.Collect(maps.Keys(lapsed)), maxBatch) {
+			select {
+			case found <- keys:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return w.Redis.Set(ctx, swept, "", 24*time.Hour).Err()
+	})
+}
+
+// deleteLapsed passes over the rows that an event has revived since they were found.
+func (w *worker) deleteLapsed(ctx context.Context, keys []string) error {
+	stored, err := w.view.read(ctx, keys)
+	if err != nil {
+		return err
+	}
+	var records []*kgo.Record
+	var rows []row
+	for i, key := range keys {
+		if stored[i].KeepUntilMs < time.Now().UnixMilli() {
+			tombstone := topics.Profiles.RecordIn(w.Cluster, w.view.partition, key, nil)
+			records, rows = append(records, tombstone), append(rows, row{Record: tombstone})
+			w.cache.forget(key)
+		}
+	}
+	return w.commit(ctx, records, rows, w.view.checkpoint.Events)
+}
