@@ -133,8 +133,8 @@ func Listen(usual int) (net.Listener, error) {
 
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
-// FreePort finds a port on loopback for a program that cannot be handed a listener.
-func FreePort() (int, error) {
+// freePort finds a port on loopback for a program that cannot be handed a listener.
+func freePort() (int, error) {
 	listener, err := Listen(0)
 	if err != nil {
 		return 0, err

@@ -43,7 +43,7 @@ func ClickHouse(ctx context.Context, dir, analystPassword string, progress io.Wr
 	if err != nil {
 		return nil, err
 	}
-	port, err := FreePort()
+	port, err := freePort()
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func Redis(ctx context.Context, dir string) (*Server, error) {
 func redisURL(address, password string) string { return "redis://:" + password + "@" + address }
 
 func redisChild(ctx context.Context, program, dir, password string) (*Server, error) {
-	port, err := FreePort()
+	port, err := freePort()
 	if err != nil {
 		return nil, err
 	}

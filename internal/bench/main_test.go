@@ -17,7 +17,6 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/stretchr/testify/require"
 
-	"github.com/adloom/adloom/compose/embedded"
 	"github.com/adloom/adloom/internal/harness"
 )
 
@@ -47,11 +46,9 @@ func serveBareEcho(address string) {
 }
 
 func startBareEcho(b *testing.B) (*harness.Process, string) {
-	port, err := embedded.FreePort()
-	require.NoError(b, err)
 	self, err := os.Executable()
 	require.NoError(b, err)
-	address := fmt.Sprint("127.0.0.1:", port)
+	address := harness.FreeAddress(b)
 	process := harness.Start(b, []string{"BARE_ECHO=" + address}, self)
 	harness.Eventually(b, "bare Echo listens", func() bool { return strings.Contains(process.Log(), "http server started") })
 	return process, "http://" + address

@@ -111,10 +111,14 @@ func TestDemoSite(t *testing.T) {
 	text := browser.Eval("document.body.innerText")
 	require.Regexp(t, `(?s)season pass.*A week on the ridge.*2, of 2 pages.*sports-fan`, text)
 	require.NotContains(t, text, "The cup final")
-	browser.Click(".notice button")
+	click := func(selector string) { // once the ads above it have stopped moving the page
+		browser.Await(`document.querySelectorAll("[data-adloom-state=filled], [data-adloom-state=empty]").length >= 2`)
+		browser.Click(selector)
+	}
+	click(".notice button")
 	browser.Await(`document.querySelectorAll(".notice").length == 1`)
 	browser.Do(chromedp.Reload())
 	require.Equal(t, 1.0, browser.Eval(`document.querySelectorAll(".notice").length`))
-	browser.Click("#profile button")
+	click("#profile button")
 	browser.Await(`document.querySelector("#profile").innerText.includes("0, of 0 pages")`)
 }

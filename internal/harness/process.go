@@ -124,7 +124,8 @@ func Start(t testing.TB, environment []string, args ...string) *Process {
 			t.Error("the race detector found a race")
 		}
 		if t.Failed() {
-			t.Logf("%s printed:\n%.12000s", args[:min(len(args), 3)], p.Log())
+			log := p.Log()
+			t.Logf("%s printed:\n%s", args[:min(len(args), 6)], log[max(0, len(log)-8000):])
 		}
 	})
 	return p

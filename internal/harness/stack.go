@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -80,11 +81,40 @@ func (s *Stack) awaitLog(pattern *regexp.Regexp) (match []string) {
 }
 
 // Node runs `adloom run` with roles and flags, and waits until it is ready.
-func Node(t testing.TB, args ...string) *Stack {
-	s := &Stack{T: t, Process: Start(t, testSettings, slices.Concat([]string{Binary(t), "run"}, args)...)}
-	urls := s.awaitLog(regexp.MustCompile(`msg=ready .*public=(\S+) admin=(\S+)\n`))
-	s.Runtime = adminapi.Runtime{PublicURL: urls[1], AdminURL: urls[2], AdminToken: adminToken}
+func Node(t testing.TB, args ...string) *Stack { return NewNode(t, args...).Launch().AwaitReady() }
+
+// NewNode returns a node that has not been launched. It keeps its addresses and its spool across launches.
+func NewNode(t testing.TB, args ...string) *Stack {
+	s, public, admin := New(t, args...), FreeAddress(t), FreeAddress(t)
+	s.Environment = append(s.Environment, "ADLOOM_LISTEN="+public, "ADLOOM_ADMIN_LISTEN="+admin, "ADLOOM_DRAIN_DELAY=0s")
+	s.Runtime = adminapi.Runtime{PublicURL: "http://" + public, AdminURL: "http://" + admin, AdminToken: adminToken}
 	return s
+}
+
+// Launch starts a node's process, also after an earlier one.
+func (s *Stack) Launch() *Stack {
+	s.Process = Start(s.T, s.Environment, slices.Concat([]string{Binary(s.T), "run", "--data", s.Data}, s.Flags)...)
+	return s
+}
+
+// AwaitReady waits for a node that was launched.
+func (s *Stack) AwaitReady() *Stack {
+	s.T.Helper()
+	s.awaitLog(regexp.MustCompile(`msg"?[=:]"?ready`))
+	return s
+}
+
+// Metric adds up the samples whose lines start with some text.
+func (s *Stack) Metric(start string) (sum float64) {
+	s.T.Helper()
+	for line := range strings.Lines(s.Admin(http.MethodGet, "/metrics", nil).Is(http.StatusOK).Body) {
+		if strings.HasPrefix(line, start) {
+			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
+			require.NoError(s.T, err)
+			sum += value
+		}
+	}
+	return sum
 }
 
 // Admin calls the admin listener. A body that is not a string is sent as JSON. headers are names and values.
@@ -171,6 +201,9 @@ func Command(t testing.TB, input io.Reader, args ...string) Result {
 
 // Try runs a client command against the stack.
 func (s *Stack) Try(args ...string) Result {
+	if s.Kafka == "" { // a node has no runtime file
+		return Command(s.T, nil, append(args, "--admin-url", s.AdminURL, "--admin-token", s.AdminToken)...)
+	}
 	return Command(s.T, nil, append(args, "--data", s.Data)...)
 }
 

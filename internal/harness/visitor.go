@@ -116,7 +116,9 @@ func (v *Visitor) absolute(address string) string {
 // Do calls a path of the public listener, or a URL.
 func (v *Visitor) Do(method, address string, body any, headers ...string) *Answer {
 	v.t.Helper()
-	return call(v.t, v.client, method, v.absolute(address), body, append(v.headers[:len(v.headers):len(v.headers)], headers...))
+	answer := v.Try(method, address, body, headers...)
+	require.NotZero(v.t, answer.Status, answer.Body)
+	return answer
 }
 
 // Get is Do for a GET.
@@ -125,10 +127,19 @@ func (v *Visitor) Get(address string, headers ...string) *Answer {
 	return v.Do(http.MethodGet, address, nil, headers...)
 }
 
+// Try is Do for a server that may be down. The answer's status is then zero.
+func (v *Visitor) Try(method, address string, body any, headers ...string) *Answer {
+	answer, err := try(v.client, method, v.absolute(address), body, append(v.headers[:len(v.headers):len(v.headers)], headers...))
+	if err != nil {
+		answer = &Answer{Body: err.Error()}
+	}
+	answer.t = v.t
+	return answer
+}
+
 // Acknowledged reports whether a GET was answered with 200, for a server that may be down.
 func (v *Visitor) Acknowledged(address string) bool {
-	answer, err := try(v.client, http.MethodGet, v.absolute(address), nil, v.headers)
-	return err == nil && answer.Status == http.StatusOK
+	return v.Try(http.MethodGet, address, nil).Status == http.StatusOK
 }
 
 // Cookie is the value of the visitor's cookie, or empty.
