@@ -18,15 +18,6 @@ import (
 	"github.com/adloom/adloom/queries/reports"
 )
 
-const description = `A self-hosted ad server and audience platform.
-
-Examples:
-
-	adloom up --demo
-	adloom init && adloom apply catalog.yaml
-	adloom report ctr --by ad,segment
-	adloom sql 'SELECT ad, count() FROM clicks GROUP BY ad'`
-
 type commands struct {
 	Up         upCommand         `cmd:"" help:"Run every role in one process, with embedded servers where none is given."`
 	Run        runCommand        `cmd:"" help:"Run some roles against given servers."`
@@ -44,6 +35,15 @@ type commands struct {
 	Restore    restoreCommand    `cmd:"" help:"Make a data folder from a backup."`
 	Completion completionCommand `cmd:"" help:"Print what a shell needs to complete commands."`
 	Version    versionCommand    `cmd:"" help:"Print the version."`
+}
+
+// Parser is the command line's grammar.
+func Parser() *kong.Kong {
+	return kong.Must(new(commands),
+		kong.Name("adloom"), kong.Description("A self-hosted ad server and audience platform."), kong.DefaultEnvars("ADLOOM"),
+		kong.Vars{"reports": strings.Join(reports.Names(), ", ")},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.PostBuild(addExamples),
+	)
 }
 
 // Main runs a command line and returns its exit status.
@@ -68,16 +68,12 @@ func execute(args []string) error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	parser := kong.Must(new(commands),
-		kong.Name("adloom"), kong.Description(description),
-		kong.DefaultEnvars("ADLOOM"), kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.Vars{"reports": strings.Join(reports.Names(), ", ")},
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-	)
+	parser := Parser()
 	kongplete.Complete(parser) // which exits if a shell is asking
 	parsed, err := parser.Parse(args)
 	if err != nil {
 		return fmt.Errorf("%w; see adloom --help", err)
 	}
+	parsed.BindTo(ctx, (*context.Context)(nil))
 	return parsed.Run()
 }

@@ -58,8 +58,10 @@ func openBroker(dir, prefix string) (b *broker, err error) {
 	b.Cluster, err = kfake.NewCluster(
 		kfake.NumBrokers(1), kfake.DataDir(b.log), kfake.SyncWrites(),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return Listen(9092) }),
-		// Its own compaction would ignore open transactions.
-		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": fmt.Sprint((100 * 365 * 24 * time.Hour).Milliseconds())}),
+		kfake.BrokerConfigs(map[string]string{
+			"log.cleaner.backoff.ms": fmt.Sprint((100 * 365 * 24 * time.Hour).Milliseconds()), // its own compaction would ignore open transactions
+			"log.segment.bytes":      fmt.Sprint(16 << 20),                                    // retention frees only whole segments
+		}),
 	)
 	if err != nil {
 		return nil, fmt.Errorf("open the log in %s: %w", dir, err)

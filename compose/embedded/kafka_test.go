@@ -4,8 +4,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -95,4 +98,51 @@ func TestCompactionSurvivesAnInterruption(t *testing.T) {
 	defer stop()
 	require.Equal(t, []string{"b1", "a2"}, committed(t, cluster, topics.Profiles.Spec))
 	require.NoDirExists(t, filepath.Join(dir, "before-compaction"))
+}
+
+func bytesIn(t *testing.T, dir string) (total int64) {
+	require.NoError(t, filepath.Walk(dir, func(_ string, info os.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			total += info.Size()
+		}
+		return err
+	}))
+	return total
+}
+
+func TestTidyingFreesTheDiskBesideTransactions(t *testing.T) {
+	ctx, dir := context.Background(), t.TempDir()
+	b, err := openBroker(dir, "")
+	require.NoError(t, err)
+	defer b.Close()
+	cluster, err := topics.Connect(ctx, topics.Config{Brokers: b.ListenAddrs(), Partitions: 1})
+	require.NoError(t, err)
+	defer cluster.Close()
+	writer, err := cluster.Client(kgo.TransactionalID("writer"), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	require.NoError(t, err)
+	defer writer.Close()
+	write := func(end kgo.TransactionEndTry, records ...*kgo.Record) {
+		assert.NoError(t, writer.BeginTransaction())
+		assert.NoError(t, writer.ProduceSync(ctx, records...).FirstErr())
+		assert.NoError(t, writer.EndTransaction(ctx, end))
+	}
+	row := func(value string) *kgo.Record {
+		return &kgo.Record{Topic: topics.Profiles.Name, Key: []byte(value[:1]), Value: []byte(value)}
+	}
+	large := strings.Repeat("a", 900_000)
+	for range leastGrowth/len(large) + 1 {
+		write(kgo.TryCommit, row(large), &kgo.Record{Topic: topics.Pixels.Name, Value: []byte(large), Timestamp: time.Now().AddDate(0, 0, -31)})
+	}
+	write(kgo.TryCommit, row("a1"), row("b1"))
+	before := bytesIn(t, dir)
+
+	tidied := make(chan error, 1)
+	go func() { tidied <- b.tidy(ctx) }()
+	for len(tidied) == 0 {
+		write(kgo.TryAbort, row("b2"), row(large))
+	}
+	require.NoError(t, <-tidied)
+	write(kgo.TryCommit, row("c1"))
+	require.Equal(t, []string{"a1", "b1", "c1"}, committed(t, cluster, topics.Profiles.Spec))
+	require.Less(t, bytesIn(t, dir), before/10)
 }

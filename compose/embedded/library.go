@@ -26,12 +26,12 @@ const (
 	otherWays     = "set CHDB_LIB_PATH to a copy of " + libraryName + ", or give a server with --clickhouse"
 )
 
-// enginePackages are the makers' npm packages whose digests are known, by platform.
+// enginePackages are the makers' npm packages. npm checks each against its registry's digest, and Adloom against its own if it has one.
 var enginePackages = map[string]struct{ name, sha512 string }{
-	"linux/amd64": {
-		"@chdb/lib-linux-x64-gnu@" + engineVersion + "-stable.1",
-		"XP97mMqnc5tZpKQywR8N7cLTsHNiTmHr30pC5mzo3jWmukjKn2IBa60c2B/gWUNcuFjOMjWoorQICCqBVj5wpw==",
-	},
+	"linux/amd64":  {"linux-x64-gnu", "XP97mMqnc5tZpKQywR8N7cLTsHNiTmHr30pC5mzo3jWmukjKn2IBa60c2B/gWUNcuFjOMjWoorQICCqBVj5wpw=="},
+	"linux/arm64":  {name: "linux-arm64-gnu"},
+	"darwin/amd64": {name: "darwin-x64"},
+	"darwin/arm64": {name: "darwin-arm64"},
 }
 
 // Library returns the path of the chDB library. The first call on a machine downloads it into the user's cache.
@@ -60,7 +60,7 @@ func Library(ctx context.Context, progress io.Writer) (string, error) {
 func install(ctx context.Context, library string, progress io.Writer) error {
 	source, known := enginePackages[runtime.GOOS+"/"+runtime.GOARCH]
 	if !known {
-		return fmt.Errorf("there is no checked download for %s/%s: get chDB %s yourself", runtime.GOOS, runtime.GOARCH, engineVersion)
+		return fmt.Errorf("there is no download for %s/%s: get chDB %s yourself", runtime.GOOS, runtime.GOARCH, engineVersion)
 	}
 	if _, err := exec.LookPath("npm"); err != nil {
 		return errors.New("npm downloads it and is not on PATH: install npm")
@@ -78,7 +78,7 @@ func install(ctx context.Context, library string, progress io.Writer) error {
 		return nil // another process had the lock
 	}
 	defer os.RemoveAll(scratch)
-	archive, err := download(ctx, source.name, scratch, progress)
+	archive, err := download(ctx, "@chdb/lib-"+source.name+"@"+engineVersion+"-stable.1", scratch, progress)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func unpack(archive, digest, into string, progress io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if base64.StdEncoding.EncodeToString(hash.Sum(nil)) != digest {
+	if digest != "" && base64.StdEncoding.EncodeToString(hash.Sum(nil)) != digest {
 		return errors.New("the download does not have the expected SHA-512 digest: check npm's registry setting")
 	}
 	bar := progressbar.NewOptions64(size, progressbar.OptionSetWriter(progress), progressbar.OptionSetDescription("Unpacking it"),

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,7 +15,7 @@ import (
 
 const clickHouseSettings = `<clickhouse><users_config>%s</users_config>
 <background_pool_size>4</background_pool_size><background_merges_mutations_concurrency_ratio>8</background_merges_mutations_concurrency_ratio>
-<background_schedule_pool_size>16</background_schedule_pool_size>%s</clickhouse>`
+<background_schedule_pool_size>16</background_schedule_pool_size></clickhouse>`
 
 const clickHouseUsers = `<clickhouse><profiles><default/></profiles><users><default><password/></default>
 <adloom><password>secret</password></adloom></users></clickhouse>`
@@ -30,14 +29,18 @@ type ClickHouse struct {
 	command      []string
 }
 
-// ClickHouseServer starts one for this test alone. settings are further XML.
-func ClickHouseServer(t testing.TB, settings ...string) *ClickHouse {
+// ClickHouseServer starts one for this test alone. moreUsers are files for its users.d.
+func ClickHouseServer(t testing.TB, moreUsers ...string) *ClickHouse {
 	c, program, dir := &ClickHouse{t: t, HTTP: FreeAddress(t), Native: FreeAddress(t)}, Binary(t), t.TempDir()
 	library, err := embedded.Library(context.Background(), os.Stderr)
 	require.NoError(t, err)
 	config, users := filepath.Join(dir, "config.xml"), filepath.Join(dir, "users.xml")
-	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, clickHouseSettings, users, strings.Join(settings, "")), 0o600))
+	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, clickHouseSettings, users), 0o600))
 	require.NoError(t, os.WriteFile(users, []byte(clickHouseUsers), 0o600))
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "users.d"), 0o700))
+	for i, text := range moreUsers {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "users.d", fmt.Sprint(i, ".xml")), []byte(text), 0o600))
+	}
 	c.command = []string{
 		program, embedded.EngineCommand, library, dir, "--config-file=" + config, "--path=" + filepath.Join(dir, "store"),
 		"--listen_host=127.0.0.1", "--http_port=" + portOf(c.HTTP), "--tcp_port=" + portOf(c.Native),

@@ -17,8 +17,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// KafkaUser and KafkaPassword sign in at a broker's Secure address, by any mechanism that Adloom has.
-const KafkaUser, KafkaPassword = "adloom", "the-kafka-password"
+// These sign in at a broker's Secure address, by any mechanism that Adloom has.
+const (
+	KafkaUser     = "adloom"
+	KafkaPassword = "the-kafka-password"
+)
 
 const kafkaSettings = `process.roles=broker,controller
 node.id=%[1]d
@@ -45,9 +48,9 @@ listener.name.secure.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.secu
 listener.name.secure.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 `
 
-// Java is the command that runs a class with Apache Kafka's libraries. For tests it starts fast rather than runs fast.
-func Java(t testing.TB, classpath string, args ...string) []string {
-	command := []string{"java", "-Xmx1g", "-cp", filepath.Join(Root(), ".tools", "kafka", "*") + ":" + classpath}
+// Java is the command that runs a class of Apache Kafka's, or of this source. For tests it starts fast rather than runs fast.
+func Java(t testing.TB, args ...string) []string {
+	command := []string{"java", "-Xmx1g", "-cp", filepath.Join(Root(), ".tools", "kafka", "*") + ":" + filepath.Join(Root(), ".tools", "classes")}
 	if _, benchmark := t.(*testing.B); !benchmark {
 		command = append(command, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 	}
@@ -83,13 +86,13 @@ func format(t testing.TB, dir string, brokers ...*Broker) {
 		settings := fmt.Appendf(nil, kafkaSettings, id, strings.Join(voters, ","), b.listens, FreeAddress(t), b.controller, b.Secure, b.Address,
 			logs, len(brokers), min(len(brokers), 2), Certificate(t))
 		require.NoError(t, os.WriteFile(logs+".properties", settings, 0o600))
-		command := Java(t, "", "kafka.tools.StorageTool", "format", "-t", "adloom-tests", "-c", logs+".properties")
+		command := Java(t, "kafka.tools.StorageTool", "format", "-t", "adloom-tests", "-c", logs+".properties")
 		for _, mechanism := range []string{"SCRAM-SHA-256", "SCRAM-SHA-512"} {
 			command = append(command, "--add-scram", mechanism+"=[name="+KafkaUser+",password="+KafkaPassword+"]")
 		}
 		output, err := exec.Command(command[0], command[1:]...).CombinedOutput()
 		require.NoError(t, err, "format Apache Kafka, which `make servers` installs: %s", output)
-		b.command = Java(t, "", "kafka.Kafka", logs+".properties")
+		b.command = Java(t, "kafka.Kafka", logs+".properties")
 	}
 }
 

@@ -59,16 +59,20 @@ var binary = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(shared.dir, "adloom")
-	info, _ := debug.ReadBuildInfo()
-	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build := exec.Command("go", "build", "-C", Root(), fmt.Sprint("-race=", race), "-o", path, ".")
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build adloom: %w: %s", err, output)
-	}
-	return path, nil
+	return path, Build(".", path)
 })
 
-// Binary is the built program. It has the race detector if the tests do.
+// Build compiles a program of this module, with the race detector if the tests have it.
+func Build(program, into string) error {
+	info, _ := debug.ReadBuildInfo()
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	if output, err := exec.Command("go", "build", "-C", Root(), fmt.Sprint("-race=", race), "-o", into, program).CombinedOutput(); err != nil {
+		return fmt.Errorf("build %s: %w: %s", program, err, output)
+	}
+	return nil
+}
+
+// Binary is the built program.
 func Binary(t testing.TB) string {
 	path, err := binary()
 	require.NoError(t, err)

@@ -1,4 +1,4 @@
-<!-- Names the Apache Kafka that the tests run against. -->
+<!-- Names the Apache Kafka that the tests run against, and what the example and the baseline in Java need. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>adloom</groupId>
@@ -10,6 +10,16 @@
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
       <version>4.4.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams</artifactId>
+      <version>4.4.0</version>
+    </dependency>
+    <dependency>
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-java</artifactId>
+      <version>3.25.8</version>
     </dependency>
   </dependencies>
 </project>
