@@ -8,13 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/adloom/adloom/internal/harness"
@@ -32,28 +30,6 @@ func TestMain(m *testing.M) {
 	harness.Main(m)
 }
 
-// serveBareEcho is the floor: a handler that only writes a body of the size that its path names.
-func serveBareEcho(address string) {
-	router, body := echo.New(), []byte(strings.Repeat("x", 1<<16))
-	router.GET("/:size/*", func(c echo.Context) error {
-		size, _ := strconv.Atoi(c.Param("size"))
-		if size > 2000 { // or it would be sent in chunks
-			c.Response().Header().Set("Content-Length", c.Param("size"))
-		}
-		return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, body[:size])
-	})
-	panic(router.Start(address))
-}
-
-func startBareEcho(b *testing.B) (*harness.Process, string) {
-	self, err := os.Executable()
-	require.NoError(b, err)
-	address := harness.FreeAddress(b)
-	process := harness.Start(b, []string{"BARE_ECHO=" + address}, self)
-	harness.Eventually(b, "bare Echo listens", func() bool { return strings.Contains(process.Log(), "http server started") })
-	return process, "http://" + address
-}
-
 // cpu is the processor time that some processes spend while work runs.
 func cpu(b *testing.B, work func(), processes ...*harness.Process) time.Duration {
 	total := func() (seconds float64) {
@@ -65,6 +41,14 @@ func cpu(b *testing.B, work func(), processes ...*harness.Process) time.Duration
 	before := total()
 	work()
 	return time.Duration((total() - before) * float64(time.Second))
+}
+
+func peakMemory(b *testing.B, p *harness.Process) uint64 {
+	process, err := procfs.NewProc(p.PID)
+	require.NoError(b, err)
+	status, err := process.NewStatus()
+	require.NoError(b, err)
+	return status.VmHWM
 }
 
 func report(format string, args ...any) { fmt.Printf("    "+format+"\n", args...) }

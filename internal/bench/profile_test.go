@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/adloom/adloom/ingest/catalogfile"
 	"github.com/adloom/adloom/internal/harness"
 	"github.com/adloom/adloom/internal/workload"
 	"github.com/adloom/adloom/processors/visitor"
@@ -80,7 +79,7 @@ func BenchmarkMe(b *testing.B) {
 	for _, rules := range []int{10, 1000} {
 		b.Run(fmt.Sprint(rules), func(b *testing.B) {
 			s := newSite(b)
-			s.Apply(string(catalogfile.JSON(audienceCatalog(s.Market, rules))))
+			s.apply(audienceCatalog(s.Market, rules))
 			known := s.visitors(visitors)
 			var views []harness.Object
 			for _, v := range slices.Repeat(known, pagesEach) {
@@ -89,24 +88,12 @@ func BenchmarkMe(b *testing.B) {
 			s.Send(views...)
 			node := s.node("serving")
 			for _, path := range []string{"/v1/me?url=" + story(s.Market), "/v1/me/segments", "/v1/me/fresh?list=featured&limit=5", "/v1/me/notifications"} {
-				compare(b, fmt.Sprintf("%.20s, %d rules", path, rules), node, callsOf(known, func() string { return path }), s.redis.Process)
+				newContest(b, node, callsOf(known, func() string { return path })).compareCPU(b, fmt.Sprintf("%.20s, %d rules", path, rules), s.redis.Process)
 			}
 			for _, path := range []string{"/v1/me/notifications/n0/read", "/v1/me/segments?segment=a"} {
-				report("POST %s: %s", path, latencies(200, func() { s.Visitor().Do(http.MethodPost, path, nil).Is(http.StatusOK) }))
+				report("POST %s: %s", path, timed(200, func() { s.Visitor().Do(http.MethodPost, path, nil).Is(http.StatusOK) }))
 			}
 			require.NoError(b, node.Stop())
 		})
 	}
-}
-
-// latencies times a call again and again, one at a time.
-func latencies(count int, call func()) string {
-	times := make([]time.Duration, count)
-	for i := range times {
-		started := time.Now()
-		call()
-		times[i] = time.Since(started)
-	}
-	slices.Sort(times)
-	return fmt.Sprintf("median %.1f ms, slowest of %d %.1f ms", times[count/2].Seconds()*1e3, count, times[count-1].Seconds()*1e3)
 }

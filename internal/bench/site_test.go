@@ -3,12 +3,15 @@ package bench
 import (
 	"fmt"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/adloom/adloom/ingest/catalogfile"
 	"github.com/adloom/adloom/internal/harness"
 	"github.com/adloom/adloom/internal/identity"
 	"github.com/adloom/adloom/internal/workload"
+	"github.com/adloom/adloom/topics/pb"
 )
 
 const knownVisitors = 100_000
@@ -32,6 +35,16 @@ func (s *site) node(args ...string) *harness.Stack {
 	return harness.Node(s.T, slices.Concat(s.flags, args)...)
 }
 
+func (s *site) apply(catalog *pb.Catalog) { s.Apply(string(catalogfile.JSON(catalog))) }
+
+// whilePaused keeps the stack's processors from competing with a node for the machine.
+func (s *site) whilePaused(work func()) {
+	s.Signal(syscall.SIGSTOP)
+	work()
+	s.Signal(syscall.SIGCONT)
+	s.Sync()
+}
+
 var userAgents = []string{
 	harness.Chrome,
 	"Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/18.6 Safari/605.1.15",
@@ -45,14 +58,16 @@ var userAgents = []string{
 type browser struct{ id, headers string }
 
 // visitors makes known visitors, with segments.
-func (s *site) visitors(count int) (known []browser) {
+func (s *site) visitors(count int) []browser { return s.visitorsWith(count, s.Segments) }
+
+func (s *site) visitorsWith(count int, segments func() []string) (known []browser) {
 	var pixels []harness.Object
 	for range count {
 		cookie := identity.Anonymous()
 		known = append(known, browser{cookie.Visitor, fmt.Sprintf("User-Agent: %s\r\nCookie: %s=%s\r\nCF-IPCountry: %s\r\nAccept-Language: en-GB,en;q=0.9\r\nReferer: https://news.example/\r\n",
 			userAgents[s.IntN(len(userAgents))], identity.CookieName, cookie.Value(harness.Keys, time.Now()), s.Country())})
-		if segments := s.Segments(); segments != nil {
-			pixels = append(pixels, harness.Object{"type": "pixel", "visitor": cookie.Visitor, "segment": segments})
+		for some := range slices.Chunk(segments(), 50) {
+			pixels = append(pixels, harness.Object{"type": "pixel", "visitor": cookie.Visitor, "segment": some})
 		}
 	}
 	s.Send(pixels...)
@@ -61,7 +76,7 @@ func (s *site) visitors(count int) (known []browser) {
 
 func callsOf(visitors []browser, path func() string) (calls []call) {
 	for _, v := range visitors {
-		calls = append(calls, call{path(), v.headers})
+		calls = append(calls, call{path: path(), headers: v.headers})
 	}
 	return calls
 }
