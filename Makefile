@@ -16,13 +16,17 @@ PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 build:
 	go build -o adloom .
 
+# Without debugging information, compiling and linking take less time.
+test lint: export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false -ldflags=-w
+lint: export GOGC := 400
+
 # The tests fetch the ClickHouse engine as `adloom up` does.
 test: lint servers
-	go test -race -vet=off -timeout 12m -parallel 3 ./...
+	go test -race -vet=off -timeout 12m -parallel 4 ./...
 
 # With -race, the linter and the tests share their compiled packages. It also does the work of go vet.
 lint: $(LINT) $(NODE) $(PYTHON) $(CLASSES)
-	GOFLAGS="$$(go env GOFLAGS) -race" $(LINT) run
+	GOFLAGS="$$GOFLAGS -race" $(LINT) run
 	$(NODE)/.bin/tsc --checkJs -p $(NODE)/..
 	MYPYPATH=$(TOOLS)/generated $(TOOLS)/python/bin/mypy --config-file internal/harness/mypy.ini --cache-dir $(TOOLS)/mypy docs/examples
 	cd topics && buf lint && buf breaking --against released.binpb

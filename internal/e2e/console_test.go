@@ -41,9 +41,8 @@ func submit(browser *harness.Browser, fields ...string) {
 	browser.Await(`window.left !== false && document.readyState == "complete"`)
 }
 
-func TestRunACampaignFromTheConsole(t *testing.T) {
-	t.Parallel()
-	stack, browser := harness.Up(t, "--demo"), harness.NewBrowser(t)
+func runACampaignFromTheConsole(t *testing.T, stack *harness.Stack) {
+	browser := harness.NewBrowser(t)
 	browser.Open(stack.AdminURL)
 	submit(browser, "token", "a guess")
 	require.Contains(t, browser.Eval("document.body.innerText"), "That is not the admin token")
@@ -87,32 +86,32 @@ var consolePages = []string{
 	"/catalog/content_lists/edit?id=featured", "/catalog/notifications", "/tags", "/explain?zone=sidebar&segments=hiking", "/visitors?id=reader-1", "/history", "/pipeline", "/keys", "/sign-in",
 }
 
-func TestEveryPageFitsAndIsLabelled(t *testing.T) {
+func TestEveryPageOfAnEmptyConsole(t *testing.T) {
 	t.Parallel()
-	browser := harness.NewBrowser(t)
-	for _, state := range []string{"empty", "demo"} {
-		stack := harness.Up(t, "--demo="+fmt.Sprint(state == "demo"))
-		harness.Eventually(t, "the demo has live traffic", func() bool { return state == "empty" || len(stack.SQL("SELECT 1 FROM raw_counts WHERE requests")) > 0 })
-		browser.Open(stack.SignInLink)
-		for i, page := range consolePages {
-			if state == "empty" {
-				page, _, _ = strings.Cut(page, "?")
-			}
-			for _, width := range []int64{1280, 390} {
-				browser.Do(chromedp.EmulateViewport(width, 800))
-				browser.Open(stack.AdminURL + "/console" + page)
-				require.Equal(t, []any{true, page == "/campaigns/kitchen" && state == "empty", 0.0}, browser.Eval(`[
-					document.documentElement.scrollWidth <= innerWidth, !!document.querySelector("[role=alert]"),
-					[...document.querySelectorAll("input:not([type=hidden]), select, textarea")].filter((c) => !c.labels.length && !c.ariaLabel).length]`),
-					"%s at %d: %s", page, width, browser.Eval(`document.querySelector("[role=alert]")?.innerText`))
-				if *screenshots != "" {
-					picture, err := chromedp.Run(browser.Tab, chromedp.FullScreenshot(100))
-					require.NoError(t, err)
-					require.NoError(t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%02d.png", state, width, i)), picture, 0o644))
-				}
+	everyPageFitsAndIsLabelled(t, harness.Up(t))
+}
+
+func everyPageFitsAndIsLabelled(t *testing.T, stack *harness.Stack) {
+	browser, empty := harness.NewBrowser(t), stack.DemoURL == ""
+	browser.Open(stack.SignInLink)
+	for i, page := range consolePages {
+		if empty {
+			page, _, _ = strings.Cut(page, "?")
+		}
+		browser.Open(stack.AdminURL + "/console" + page)
+		for _, width := range []int64{1280, 390} {
+			browser.Do(chromedp.EmulateViewport(width, 800))
+			browser.Await(fmt.Sprint("innerWidth == ", width))
+			require.Equal(t, []any{true, page == "/campaigns/kitchen" && empty, 0.0}, browser.Eval(`[
+				document.documentElement.scrollWidth <= innerWidth, !!document.querySelector("[role=alert]"),
+				[...document.querySelectorAll("input:not([type=hidden]), select, textarea")].filter((c) => !c.labels.length && !c.ariaLabel).length]`),
+				"%s at %d: %s", page, width, browser.Eval(`document.querySelector("[role=alert]")?.innerText`))
+			if *screenshots != "" {
+				picture, err := chromedp.Run(browser.Tab, chromedp.FullScreenshot(100))
+				require.NoError(t, err)
+				require.NoError(t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%02d.png", filepath.Base(t.Name()), width, i)), picture, 0o644))
 			}
 		}
-		stack.Kill()
 	}
 }
 

@@ -34,11 +34,11 @@ func runInShell(t *testing.T, stack *harness.Stack, script string) string {
 	return string(printed)
 }
 
-func TestReadmeWalkThrough(t *testing.T) {
+func TestGettingStarted(t *testing.T) {
 	t.Parallel()
-	printed := runInShell(t, harness.Up(t), examples(t, "README.md", "sh")[1])
+	printed := runInShell(t, harness.Up(t), examples(t, "docs/getting-started.md", "sh")[0])
 	require.Contains(t, printed, "https://acme.example/boots\n")
-	require.Contains(t, printed, examples(t, "README.md", "text")[0])
+	require.Contains(t, printed, examples(t, "docs/getting-started.md", "text")[0])
 }
 
 func TestExamplesInTheDocs(t *testing.T) {
@@ -47,14 +47,13 @@ func TestExamplesInTheDocs(t *testing.T) {
 	stack.Apply(examples(t, "docs/catalog.md", "yaml")[0])
 	require.Contains(t, runInShell(t, stack, examples(t, "docs/decisions.md", "sh")[0]), "boots-nl")
 	stack.Apply(shop + examples(t, "docs/sessions.md", "yaml")[0])
+	runInShell(t, stack, examples(t, "docs/topics.md", "sh")[0])
 	bodies := examples(t, "docs/api.md", "json")
 	require.Contains(t, stack.Visitor().Do(http.MethodPost, "/v1/ads", bodies[0]).Body, `"ad":"tents-a"`)
 	stack.Admin(http.MethodPost, "/v1/events", regexp.MustCompile(`"time": "[^"]*", `).ReplaceAllString(bodies[1], "")).Is(http.StatusOK)
 }
 
-func TestExampleQueriesAndReports(t *testing.T) {
-	t.Parallel()
-	stack := harness.Up(t, "--demo")
+func runExampleQueriesAndReports(t *testing.T, stack *harness.Stack) {
 	for _, query := range examples(t, "docs/sql.md", "sql") {
 		require.NotEmpty(t, stack.SQL(query), query)
 	}

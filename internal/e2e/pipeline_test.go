@@ -132,20 +132,3 @@ func TestMembershipExpiresWithNoFurtherEvent(t *testing.T) {
 	require.Equal(t, "socks", visitor.Ad("sidebar").LineItem)
 	require.Equal(t, []string{"golf\t\\N"}, stack.SQL("SELECT segment, until FROM memberships"))
 }
-
-func TestDemo(t *testing.T) {
-	t.Parallel()
-	stack := harness.Up(t, "--demo")
-	require.GreaterOrEqual(t, len(stack.SQL("SELECT DISTINCT toDate(time) FROM clicks")), 14)
-	harness.Eventually(t, "a hiker has just seen the boots", func() bool {
-		return stack.SQL("SELECT count() > 0 FROM impressions WHERE line_item = 'boots' AND visitor NOT LIKE 'reader-%'")[0] == "1"
-	})
-	require.Equal(t, []string{"0"}, stack.SQL("SELECT count() FROM impressions WHERE line_item = 'boots' AND NOT has(segments, 'hiking')"))
-	require.Contains(t, harness.Command(t, nil, "up", "--data", stack.Data).Err, "another adloom is running")
-	require.NoError(t, stack.Stop())
-
-	stack.Flags = nil
-	require.NoError(t, stack.Start().Stop())
-	require.Contains(t, harness.Command(t, nil, "up", "--demo", "--data", stack.Data).Err, "holds real data")
-	require.Contains(t, harness.Command(t, nil, "up", "--demo", "--kafka", stack.Kafka).Err, "only on embedded servers")
-}

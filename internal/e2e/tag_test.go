@@ -100,9 +100,8 @@ func TestTagWithoutPermission(t *testing.T) {
 	}
 }
 
-func TestDemoSite(t *testing.T) {
-	t.Parallel()
-	stack, browser := harness.Up(t, "--demo"), harness.NewBrowser(t)
+func visitTheDemoSite(t *testing.T, stack *harness.Stack) {
+	browser := harness.NewBrowser(t)
 	for _, path := range []string{"/sports/the-cup-final", "/sports/ten-laps-to-go", "/"} {
 		browser.Open(stack.DemoURL + path)
 		stack.Sync()

@@ -59,6 +59,13 @@ func New(t testing.TB, flags ...string) *Stack {
 // Up starts a stack on a new data folder.
 func Up(t testing.TB, flags ...string) *Stack { return New(t, flags...).Start() }
 
+// For is the same stack in a subtest.
+func (s *Stack) For(t testing.TB) *Stack {
+	shared := *s
+	shared.T = t
+	return &shared
+}
+
 // Start runs `adloom up`, also after an earlier one, and waits until it is ready.
 func (s *Stack) Start() *Stack {
 	s.T.Helper()

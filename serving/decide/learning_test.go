@@ -34,28 +34,30 @@ func newTastes(random *rand.Rand, ads []string) tastes {
 	return rates
 }
 
-// score is expected clicks: of the learner, of a policy that knows the rates, and of random choice.
-type score struct{ won, best, random float64 }
+// score is expected clicks: of the learner, of a policy that knows the rates, and of one that knows them but
+// not the visitor's segments.
+type score struct{ won, best, blind float64 }
 
 // visit sends 58,000 requests a day. Each visitor is also in two segments that say nothing of their taste.
-func (w *world) visit(rates tastes, requests int, blind bool) (s score) {
-	var best, mean [6]float64
+func (w *world) visit(rates tastes, requests int) (s score) {
+	var best, blind [6]float64
+	sum := func(row [6]float64) float64 { return row[0] + row[1] + row[2] + row[3] + row[4] + row[5] }
 	for _, row := range rates {
 		for segment, rate := range row {
-			best[segment], mean[segment] = max(best[segment], rate), mean[segment]+rate/float64(len(rates))
+			best[segment] = max(best[segment], rate)
+		}
+		if sum(row) > sum(blind) {
+			blind = row
 		}
 	}
 	for i := range requests {
 		w.now = w.now.Add(1500 * time.Millisecond)
 		taste := w.random.IntN(6)
 		segments := []string{fmt.Sprint("age", w.random.IntN(4)), fmt.Sprint("city", w.random.IntN(8)), fmt.Sprint("taste", taste)}
-		if blind {
-			segments = nil
-		}
 		choice := w.ask("z", segments...)
 		rate := rates[choice.Ad.ID][taste]
 		w.show(choice, w.random.Float64() < rate, segments...)
-		s = score{s.won + rate, s.best + best[taste], s.random + mean[taste]}
+		s = score{s.won + rate, s.best + best[taste], s.blind + blind[taste]}
 		if i%200 == 0 {
 			w.flush()
 		}
@@ -83,16 +85,15 @@ func TestLearner(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 3))
 			rates := newTastes(random, ads)
 			w := newWorld(t, parse(t, text.String()), monday, seed)
-			first := w.visit(rates, c.requests, false)
-			blind := newWorld(t, parse(t, text.String()), monday, seed).visit(rates, c.requests, true)
+			first := w.visit(rates, c.requests)
 
 			slices.Reverse(ads)
 			rates = newTastes(random, ads)
-			adapting, adapted := w.visit(rates, c.requests, false), w.visit(rates, c.requests/4, false)
-			t.Logf("of the best policy's clicks: learner %.3f, blind %.3f, random %.3f; after a change %.3f, and then %.3f",
-				first.won/first.best, blind.won/blind.best, first.random/first.best, adapting.won/adapting.best, adapted.won/adapted.best)
+			adapting, adapted := w.visit(rates, c.requests), w.visit(rates, c.requests/4)
+			t.Logf("of the best policy's clicks: learner %.3f, blind %.3f; after a change %.3f, and then %.3f",
+				first.won/first.best, first.blind/first.best, adapting.won/adapting.best, adapted.won/adapted.best)
 			require.GreaterOrEqual(t, first.won/first.best, 0.9)
-			require.Greater(t, first.won/first.best, 1.1*max(blind.won/blind.best, first.random/first.best))
+			require.Greater(t, first.won, 1.1*first.blind)
 			require.GreaterOrEqual(t, adapted.won/adapted.best, 0.9)
 		})
 	}
