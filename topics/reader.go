@@ -20,6 +20,8 @@ type Reader struct {
 	client  *kgo.Client
 	next    Offsets
 	ends    Offsets
+	// behind says that the broker had more than the last poll returned.
+	behind bool
 }
 
 // Read opens a reader at the given offsets, or at the oldest record where retention has passed them.
@@ -83,6 +85,7 @@ func (r *Reader) Poll(ctx context.Context, limit int, patience time.Duration) ([
 			return nil, fmt.Errorf("read partition %d of %s: %w", failure.Partition, failure.Topic, failure.Err)
 		}
 	}
+	r.behind = false
 	records := make([]*kgo.Record, 0, fetches.NumRecords())
 	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
 		for _, record := range fetched.Records {
@@ -93,6 +96,7 @@ func (r *Reader) Poll(ctx context.Context, limit int, patience time.Duration) ([
 		if count := len(fetched.Records); count > 0 {
 			last := fetched.Records[count-1]
 			r.next[Partition{r.cluster.SpecOf(last).Name, last.Partition}] = last.Offset + 1
+			r.behind = r.behind || last.Offset+1 < fetched.LastStableOffset
 		}
 	})
 	return records, nil
@@ -107,17 +111,21 @@ func (r *Reader) Gather(ctx context.Context, limit int, patience time.Duration, 
 	return r.More(ctx, records, limit, deadline)
 }
 
-// More adds to a batch until the deadline or the limit.
+// More adds to a batch until the limit, or until the deadline has passed and there is no backlog.
 func (r *Reader) More(ctx context.Context, records []*kgo.Record, limit int, deadline time.Time) (_ []*kgo.Record, err error) {
 	// A trickle is fetched in a few steps rather than record by record.
-	const trickle, steps = 500, 4
+	const trickle, steps, fetchWithin = 500, 4, 200 * time.Millisecond
 	pause, polled := time.Until(deadline)/steps, len(records)
-	for err == nil && len(records) < limit && time.Now().Before(deadline) {
-		if polled < trickle {
-			time.Sleep(min(pause, time.Until(deadline)))
+	for err == nil && len(records) < limit && (r.behind || time.Now().Before(deadline)) {
+		patience := fetchWithin
+		if !r.behind {
+			if polled < trickle {
+				time.Sleep(min(pause, time.Until(deadline)))
+			}
+			patience = max(time.Until(deadline), time.Millisecond)
 		}
 		var more []*kgo.Record
-		more, err = r.Poll(ctx, limit-len(records), max(time.Until(deadline), time.Millisecond))
+		more, err = r.Poll(ctx, limit-len(records), patience)
 		records, polled = append(records, more...), len(more)
 	}
 	return records, err

@@ -36,7 +36,7 @@ var faults = []fault{
 	{"Redis hangs", (*cluster).hangRedis},
 	{"ClickHouse is killed in an insert", (*cluster).killClickHouse},
 	{"answers from Kafka are cut", (*cluster).cutKafka},
-	{"answers from Redis are cut", func(c *cluster) { c.cut(5, has("evalsha"), c.redisProxy) }},
+	{"answers from Redis are cut", func(c *cluster) { c.cut(5, has("multi"), c.redisProxy) }},
 	{"answers from ClickHouse are cut", func(c *cluster) { c.cut(3, has("insert_deduplication_token"), c.clickHouseProxy) }},
 }
 

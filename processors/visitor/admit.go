@@ -14,37 +14,37 @@ import (
 
 func refuse(record *kgo.Record, e *pb.Event, reason, detail string) *pb.Invalid {
 	const keptBytes = 4 << 10
-	visitor := cmp.Or(e.GetVisitor(), string(record.Key))
-	if event.CheckID(visitor) != nil {
-		visitor = ""
-	}
 	return &pb.Invalid{
-		TimeMs: time.Now().UnixMilli(), Visitor: visitor, Type: e.GetType(), Reason: reason,
+		TimeMs: time.Now().UnixMilli(), Visitor: visitorOf(record, e), Type: e.GetType(), Reason: reason,
 		Detail: strings.ToValidUTF8(detail, "\uFFFD"), Raw: record.Value[:min(len(record.Value), keptBytes)],
 	}
 }
 
 // admit makes an event that anyone may have written well formed, or else says why it is set aside.
-func admit(record *kgo.Record, e *pb.Event, now time.Time) *pb.Invalid {
+func admit(record *kgo.Record, now time.Time) (*pb.Event, *pb.Invalid) {
+	e := new(pb.Event)
+	if err := e.UnmarshalVTUnsafe(record.Value); err != nil {
+		return nil, refuse(record, nil, event.Undecodable, err.Error())
+	}
 	if len(record.Value) > event.MaxBytes && e.Type != event.Merge && e.Type != event.Order {
-		return refuse(record, e, event.Malformed, "the record is larger than 32 KB")
+		return nil, refuse(record, e, event.Malformed, "the record is larger than 32 KB")
 	}
 	e.ReceivedMs = cmp.Or(e.ReceivedMs, record.Timestamp.UnixMilli())
 	if age := now.UnixMilli() - e.ReceivedMs; age > event.Retention.Milliseconds() || -age > event.DecisionWindow.Milliseconds() {
-		return refuse(record, e, event.Malformed, "received_ms is far from the present")
+		return nil, refuse(record, e, event.Malformed, "received_ms is far from the present")
 	}
 	if faults := event.Check(e); faults != nil {
-		return refuse(record, e, event.Malformed, faults.Error())
+		return nil, refuse(record, e, event.Malformed, faults.Error())
 	}
 	if e.Type != event.Conversion {
 		e.Advertiser, e.Value = "", 0
 	}
 	e.LineItem, e.Campaign, e.Site, e.Attribution, e.Segments = "", "", "", "", nil
-	e.ImpressionMs, e.Implied, e.Cost, e.Budget = 0, false, 0, nil
+	e.ImpressionMs, e.Implied, e.Cost, e.Budget, e.Sender, e.Sequence = 0, false, 0, nil, 0, 0
 	if e.Invalid != "" {
-		return setAside(e, e.Invalid)
+		return nil, setAside(e, e.Invalid)
 	}
-	return nil
+	return e, nil
 }
 
 func setAside(e *pb.Event, reason string) *pb.Invalid {

@@ -1,42 +1,38 @@
 package visitor
 
-import "github.com/adloom/adloom/topics/pb"
-
-// cache keeps the profiles that were folded lately, in two generations. It needs no invalidation:
+// cache keeps the encoded profiles that were folded lately, in two generations. It needs no invalidation:
 // its worker is the partition's only writer, and starts with a new cache after any error.
 type cache struct {
-	young, old map[string]cached
+	young, old map[string][]byte
 	youngBytes int
 	maxBytes   int
 }
 
-type cached struct {
-	profile *pb.Profile
-	bytes   int
-}
+const entryBytes = 100
 
 func newCache(maxBytes int) *cache {
-	return &cache{young: map[string]cached{}, maxBytes: maxBytes}
+	return &cache{young: map[string][]byte{}, maxBytes: maxBytes}
 }
 
-func (c *cache) get(visitor string) *pb.Profile {
-	if entry, ok := c.young[visitor]; ok {
-		return entry.profile
+func (c *cache) get(visitor string) []byte {
+	if encoded, ok := c.young[visitor]; ok {
+		return encoded
 	}
-	return c.old[visitor].profile
+	return c.old[visitor]
 }
 
 func (c *cache) forget(visitor string) {
-	c.youngBytes -= c.young[visitor].bytes
-	delete(c.young, visitor)
+	if encoded, ok := c.young[visitor]; ok {
+		c.youngBytes -= entryBytes + len(encoded)
+		delete(c.young, visitor)
+	}
 	delete(c.old, visitor)
 }
 
-func (c *cache) put(visitor string, p *pb.Profile, encodedBytes int) {
-	decodedBytes := 3*encodedBytes + 400 // roughly
-	c.youngBytes += decodedBytes - c.young[visitor].bytes
-	c.young[visitor] = cached{p, decodedBytes}
-	if c.youngBytes > c.maxBytes/2 {
-		c.old, c.young, c.youngBytes = c.young, map[string]cached{}, 0
+func (c *cache) put(visitor string, encoded []byte) {
+	c.forget(visitor)
+	c.young[visitor] = encoded
+	if c.youngBytes += entryBytes + len(encoded); c.youngBytes > c.maxBytes/2 {
+		c.old, c.young, c.youngBytes = c.young, make(map[string][]byte, len(c.young)), 0
 	}
 }

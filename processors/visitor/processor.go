@@ -1,10 +1,7 @@
 package visitor
 
 import (
-	"cmp"
 	"context"
-	"iter"
-	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -21,10 +18,11 @@ import (
 	"github.com/adloom/adloom/topics/profile"
 )
 
+// These are shared out among the partitions. A batch is this large only behind a backlog, where
+// a visitor with several events in it then costs one write.
 const (
-	maxBatch = 10_000
-	// cacheBytes is shared out among the partitions.
-	cacheBytes = 512 << 20
+	batchRecords, leastBatch = 150_000, 10_000
+	cacheBytes               = 256 << 20
 )
 
 // Processor runs a Folder over a partition of `events`.
@@ -43,10 +41,11 @@ func (p *Processor) viewOf(partition int32) *view {
 
 type worker struct {
 	*Processor
-	writer *transaction.Writer
-	view   *view
-	cache  *cache
-	folder *Folder
+	writer   *transaction.Writer
+	view     *view
+	cache    *cache
+	folder   *Folder
+	maxBatch int
 }
 
 // Run takes over a partition, brings Redis up to the log, and folds until an error.
@@ -56,7 +55,8 @@ func (p *Processor) Run(ctx context.Context, partition int32) error {
 		return err
 	}
 	defer writer.Close()
-	w := &worker{Processor: p, writer: writer, view: p.viewOf(partition), cache: newCache(cacheBytes / int(p.Cluster.Partitions(topics.Events.Spec)))}
+	partitions := int(p.Cluster.Partitions(topics.Events.Spec))
+	w := &worker{Processor: p, writer: writer, view: p.viewOf(partition), cache: newCache(cacheBytes / partitions), maxBatch: max(batchRecords/partitions, leastBatch)}
 	if err := w.view.restore(ctx, p.Cluster); err != nil {
 		return err
 	}
@@ -79,14 +79,14 @@ func (p *Processor) Run(ctx context.Context, partition int32) error {
 
 func (w *worker) follow(ctx context.Context, reader *topics.Reader, lapsed <-chan []string) error {
 	for {
-		records, err := reader.Gather(ctx, maxBatch, progress.Heartbeat, w.writer.NextCommit())
+		records, err := reader.Gather(ctx, w.maxBatch, progress.Heartbeat, w.writer.NextCommit())
 		if err != nil {
 			return err
 		}
 		if next := reader.NextIn(topics.Events.Spec, w.view.partition); next != w.view.checkpoint.Events {
 			err = w.process(ctx, records, next)
 		} else {
-			_, err = w.view.read(ctx, nil) // notices a flushed Redis while no events arrive
+			_, err = w.view.current(ctx, nil) // notices a flushed Redis while no events arrive
 		}
 		if err != nil {
 			return err
@@ -103,119 +103,80 @@ func (w *worker) follow(ctx context.Context, reader *topics.Reader, lapsed <-cha
 
 func (w *worker) process(ctx context.Context, records []*kgo.Record, next int64) error {
 	b, err := w.sort(ctx, records)
-	if err == nil {
-		err = cmp.Or(w.useCatalog(ctx, b.events), w.load(ctx, b, b.visitors))
-	}
 	if err != nil {
 		return err
 	}
-	valid := map[pb.EventType]float64{}
-	for _, e := range b.events {
-		if reason := w.folder.Fold(b.profiles[e.Visitor], e); reason != "" {
-			b.invalid = append(b.invalid, setAside(e, reason))
-		} else {
-			valid[e.Type]++
-		}
-	}
-	outputs, rows := w.encode(b)
-	if err := w.commit(ctx, outputs, rows, next); err != nil {
-		return err
-	}
-	for kind, count := range valid {
-		w.Metrics.Events.WithLabelValues(event.TypeName(kind)).Add(count)
-	}
-	for _, invalid := range b.invalid {
-		w.Metrics.Invalid.WithLabelValues(event.KnownReason(invalid.Reason)).Inc()
-	}
-	w.Metrics.Stored("profiles", records)
-	return nil
-}
-
-// commit writes to Kafka, and only then to Redis.
-func (w *worker) commit(ctx context.Context, records []*kgo.Record, rows []row, next int64) error {
-	offset, err := w.writer.Commit(ctx, records, &pb.Checkpoint{Next: next, Stored: next})
-	if err != nil {
-		return err
-	}
-	return w.view.write(ctx, rows, profile.Checkpoint{Profiles: offset + 1, Events: next})
-}
-
-// batch is the events that are committed together.
-type batch struct {
-	events   []*pb.Event
-	invalid  []*pb.Invalid
-	profiles map[string]*pb.Profile
-	senders  map[uint64]*pb.Profile // which are among the profiles too
-}
-
-// visitors includes those of invalid events, who may have been erased.
-func (b *batch) visitors(yield func(string) bool) {
-	for _, e := range b.events {
-		yield(e.Visitor)
-	}
-	for _, invalid := range b.invalid {
-		if invalid.Visitor != "" {
-			yield(invalid.Visitor)
-		}
-	}
-}
-
-// sort drops copies, and forwards what a producer with another partitioner has put in the wrong partition.
-func (w *worker) sort(ctx context.Context, records []*kgo.Record) (*batch, error) {
-	b, now := &batch{profiles: make(map[string]*pb.Profile, len(records)), senders: map[uint64]*pb.Profile{}}, time.Now()
-	for _, record := range records {
-		e, err := topics.Events.Decode(record.Value)
-		if err != nil {
-			b.invalid = append(b.invalid, refuse(record, nil, event.Undecodable, err.Error()))
-			continue
-		}
-		copied, err := w.isCopy(ctx, b, e)
-		if err != nil {
-			return nil, err
-		}
-		switch invalid := admit(record, e, now); {
-		case copied:
-		case invalid != nil:
-			b.invalid = append(b.invalid, invalid)
-		case w.Cluster.PartitionOf(e.Visitor) != record.Partition:
-			w.folder.Forwards = append(w.folder.Forwards, e)
-		default:
-			b.events = append(b.events, e)
-		}
-	}
-	return b, nil
-}
-
-func (w *worker) useCatalog(ctx context.Context, events []*pb.Event) (err error) {
 	snapshot := w.Catalog.Snapshot()
-	// An event with no revision, from another producer, may name an ad that was only just made.
-	if slices.ContainsFunc(events, func(e *pb.Event) bool {
-		return e.CatalogRevision > snapshot.Revision || (e.CatalogRevision == 0 && e.Ad != "" && snapshot.Ad(e.Ad).Ad == nil)
-	}) {
+	if b.newCatalog {
 		if snapshot, err = w.Catalog.Current(ctx); err != nil {
 			return err
 		}
 	}
 	w.folder.Use(snapshot)
+	out, now := newOutput(w.Cluster, w.view.partition, len(records)), time.Now()
+	for _, part := range b.visitors {
+		if err := w.fold(part, out, now); err != nil {
+			return err
+		}
+	}
+	for sender, receipts := range b.receipts {
+		w.cache.put(profile.SenderKey(sender), out.addRow(profile.SenderKey(sender), receipts))
+	}
+	if err := w.commit(ctx, out, next); err != nil {
+		return err
+	}
+	for kind, count := range out.valid {
+		w.Metrics.Events.WithLabelValues(event.TypeName(kind)).Add(count)
+	}
+	for reason, count := range out.invalid {
+		w.Metrics.Invalid.WithLabelValues(event.KnownReason(reason)).Add(count)
+	}
+	w.Metrics.Stored("profiles", records)
 	return nil
 }
 
-// load adds profiles to the batch, from the cache or else from Redis.
-func (w *worker) load(ctx context.Context, b *batch, visitors iter.Seq[string]) error {
-	var missing []string
-	for visitor := range visitors {
-		if _, seen := b.profiles[visitor]; !seen {
-			if b.profiles[visitor] = w.cache.get(visitor); b.profiles[visitor] == nil {
-				missing = append(missing, visitor)
+// fold forwards what a producer with another partitioner has put in the wrong partition.
+func (w *worker) fold(part *pending, out *output, now time.Time) error {
+	p, err := decodeProfile(part.stored)
+	if err != nil {
+		return err
+	}
+	var refused []*pb.Invalid
+	misplaced, folded := w.Cluster.PartitionOf(part.visitor) != w.view.partition, false
+	for _, record := range part.records {
+		e, invalid := admit(record, now)
+		switch {
+		case invalid != nil:
+			refused = append(refused, invalid)
+		case misplaced:
+			w.folder.Forwards = append(w.folder.Forwards, e)
+		default:
+			if reason := w.folder.Fold(p, e); reason != "" {
+				refused = append(refused, setAside(e, reason))
+			} else {
+				out.valid[e.Type]++
 			}
+			folded = true
 		}
 	}
-	if missing == nil {
-		return nil
+	w.folder.Seal()
+	out.addFolded(&w.folder.Outputs)
+	out.addInvalid(refused, p.ErasedMs != 0)
+	switch {
+	case !folded:
+	case p.ErasedMs != 0:
+		w.cache.put(part.visitor, out.addRow(profile.ErasedKey(part.visitor), p))
+	case p.KeepUntilMs != 0: // or else no event of a new visitor has left anything to keep
+		w.cache.put(part.visitor, out.addRow(part.visitor, p))
 	}
-	stored, err := w.view.read(ctx, missing)
-	for i, p := range stored {
-		b.profiles[missing[i]] = p
+	return nil
+}
+
+// commit writes to Kafka, and only then to Redis.
+func (w *worker) commit(ctx context.Context, out *output, next int64) error {
+	offset, err := w.writer.Commit(ctx, out.records, &pb.Checkpoint{Next: next, Stored: next})
+	if err != nil {
+		return err
 	}
-	return err
+	return w.view.write(ctx, out.rows, profile.Checkpoint{Profiles: offset + 1, Events: next})
 }

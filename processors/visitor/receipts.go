@@ -19,22 +19,23 @@ const (
 
 // isCopy reports whether the event's sender has delivered it before. What each sender has delivered is a row
 // of `profiles`, and so is committed, restored and guarded like any profile.
-func (w *worker) isCopy(ctx context.Context, b *batch, e *pb.Event) (bool, error) {
-	sender, sequence := e.Sender, e.Sequence
-	if e.Sender, e.Sequence = 0, 0; sender == 0 {
+func (w *worker) isCopy(ctx context.Context, b *batch, e *pb.Event) (_ bool, err error) {
+	if e.Sender == 0 {
 		return false, nil
 	}
-	receipts := b.senders[sender]
+	receipts := b.receipts[e.Sender]
 	if receipts == nil {
-		key := profile.SenderKey(sender)
-		if err := w.load(ctx, b, slices.Values([]string{key})); err != nil {
+		part := &pending{visitor: profile.SenderKey(e.Sender)}
+		if err = w.load(ctx, part); err == nil {
+			receipts, err = decodeProfile(part.stored)
+		}
+		if err != nil {
 			return false, err
 		}
-		receipts = b.profiles[key]
-		b.senders[sender], receipts.KeepUntilMs = receipts, time.Now().Add(receiptsLifetime).UnixMilli()
+		b.receipts[e.Sender], receipts.KeepUntilMs = receipts, time.Now().Add(receiptsLifetime).UnixMilli()
 	}
 	var added bool
-	receipts.Received, added = addToRanges(receipts.Received, sequence)
+	receipts.Received, added = addToRanges(receipts.Received, e.Sequence)
 	return !added, nil
 }
 

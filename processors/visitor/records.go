@@ -8,65 +8,72 @@ import (
 	"github.com/adloom/adloom/topics"
 	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
-	"github.com/adloom/adloom/topics/profile"
 )
 
-// encode turns a folded batch into records, and empties the folder's outputs. The rows are among the records.
-func (w *worker) encode(b *batch) (records []*kgo.Record, rows []row) {
-	w.folder.Seal()
-	records = w.encodeOutputs(&w.folder.Outputs)
-	for _, invalid := range b.invalid {
-		if b.profiles[invalid.Visitor].GetErasedMs() != 0 {
-			invalid = &pb.Invalid{TimeMs: invalid.TimeMs, Type: invalid.Type, Reason: invalid.Reason}
-		}
-		records = append(records, topics.Invalid.Record(w.Cluster, invalid.Visitor, invalid))
-	}
-	add := func(key string, p *pb.Profile) (bytes int) {
-		record := topics.Profiles.RecordIn(w.Cluster, w.view.partition, key, p)
-		records, rows = append(records, record), append(rows, row{record, p.GetKeepUntilMs()})
-		return len(record.Value)
-	}
-	for _, erasure := range w.folder.Erasures {
-		add(erasure.Visitor, nil)
-	}
-	for visitor, p := range b.profiles {
-		switch {
-		case p.ErasedMs != 0:
-			w.cache.put(visitor, p, add(profile.ErasedKey(visitor), p))
-		case p.KeepUntilMs != 0: // or else no event of a new visitor has left anything to keep
-			w.cache.put(visitor, p, add(visitor, p))
-		}
-	}
-	for _, record := range records {
-		if len(record.Key) == 0 { // so that anonymous records do not all meet in one partition
-			record.Partition = w.view.partition
-		}
-	}
-	w.folder.Outputs = Outputs{}
-	return records, rows
+// output is what a batch writes. The rows are among the records.
+type output struct {
+	cluster   *topics.Cluster
+	partition int32
+	records   []*kgo.Record
+	rows      []row
+	valid     map[pb.EventType]float64
+	invalid   map[string]float64
 }
 
-func (w *worker) encodeOutputs(out *Outputs) (records []*kgo.Record) {
-	for _, e := range out.Events {
+func newOutput(cluster *topics.Cluster, partition int32, events int) *output {
+	return &output{
+		cluster: cluster, partition: partition, records: make([]*kgo.Record, 0, 3*events+1), rows: make([]row, 0, events),
+		valid: map[pb.EventType]float64{}, invalid: map[string]float64{},
+	}
+}
+
+func (o *output) add(record *kgo.Record) {
+	if len(record.Key) == 0 { // so that anonymous records do not all meet in one partition
+		record.Partition = o.partition
+	}
+	o.records = append(o.records, record)
+}
+
+// addRow returns the encoded profile. A nil one deletes the row.
+func (o *output) addRow(key string, p *pb.Profile) []byte {
+	record := topics.Profiles.RecordIn(o.cluster, o.partition, key, p)
+	o.records, o.rows = append(o.records, record), append(o.rows, row{record, p.GetKeepUntilMs()})
+	return record.Value
+}
+
+func (o *output) addInvalid(refused []*pb.Invalid, erased bool) {
+	for _, invalid := range refused {
+		if o.invalid[invalid.Reason]++; erased {
+			invalid = &pb.Invalid{TimeMs: invalid.TimeMs, Type: invalid.Type, Reason: invalid.Reason}
+		}
+		o.add(topics.Invalid.Record(o.cluster, invalid.Visitor, invalid))
+	}
+}
+
+// addFolded empties a folder's outputs.
+func (o *output) addFolded(folded *Outputs) {
+	for _, e := range folded.Events {
 		if event.Billable(e.Type) {
-			records = append(records, topics.Unbilled.Record(w.Cluster, cmp.Or(e.LineItem, e.Visitor), e))
+			o.add(topics.Unbilled.Record(o.cluster, cmp.Or(e.LineItem, e.Visitor), e))
 		} else {
-			records = append(records, topics.ByEventType[e.Type].Record(w.Cluster, e.Visitor, e))
+			o.add(topics.ByEventType[e.Type].Record(o.cluster, e.Visitor, e))
 		}
 	}
-	for _, change := range out.Memberships {
-		records = append(records, topics.Memberships.Record(w.Cluster, change.Visitor, change))
+	for _, change := range folded.Memberships {
+		o.add(topics.Memberships.Record(o.cluster, change.Visitor, change))
 	}
-	for session, visitor := range out.Sessions {
+	for session, visitor := range folded.Sessions {
 		session.Visitor = visitor
-		records = append(records, topics.Sessions.Record(w.Cluster, visitor, session))
+		o.add(topics.Sessions.Record(o.cluster, visitor, session))
 		session.Visitor = "" // the profile's copy does without
 	}
-	for _, e := range out.Forwards {
-		records = append(records, topics.Events.Record(w.Cluster, e.Visitor, e))
+	for _, e := range folded.Forwards {
+		o.add(topics.Events.Record(o.cluster, e.Visitor, e))
 	}
-	for _, erasure := range out.Erasures {
-		records = append(records, topics.Erasures.Record(w.Cluster, erasure.Visitor, erasure))
+	for _, erasure := range folded.Erasures {
+		o.add(topics.Erasures.Record(o.cluster, erasure.Visitor, erasure))
+		o.addRow(erasure.Visitor, nil)
 	}
-	return records
+	clear(folded.Sessions)
+	*folded = Outputs{Events: folded.Events[:0], Memberships: folded.Memberships[:0], Sessions: folded.Sessions}
 }

@@ -82,16 +82,16 @@ func rowOf(record *kgo.Record) row {
 // dropStrays deletes the profiles in Redis that the log does not have.
 func (v *view) dropStrays(ctx context.Context, inLog map[digest]int64) error {
 	return v.scan(ctx, func(keys []string) error {
-		names, args := []string{v.keys.Checkpoint(v.partition)}, []any{"", ""}
+		var commands []redis.Cmder
 		for _, key := range keys {
 			if _, known := inLog[digestOf([]byte(key))]; !known {
-				names, args = append(names, v.keys.Row(v.partition, key)), append(args, "", 0)
+				commands = append(commands, redis.NewIntCmd(ctx, "del", v.keys.Row(v.partition, key)))
 			}
 		}
-		if len(names) == 1 {
+		if commands == nil {
 			return nil
 		}
-		return v.run(ctx, names, args)
+		return v.change(ctx, commands, v.checkpoint)
 	})
 }
 
@@ -111,7 +111,7 @@ func (v *view) scan(ctx context.Context, each func(keys []string) error) (err er
 		for i := range keys {
 			keys[i] = strings.TrimPrefix(keys[i], prefix)
 		}
-		for chunk := range slices.Chunk(keys, maxWriteKeys) {
+		for chunk := range slices.Chunk(keys, maxKeys) {
 			if err := each(chunk); err != nil {
 				return err
 			}

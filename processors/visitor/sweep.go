@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/adloom/adloom/internal/retry"
-	"github.com/adloom/adloom/topics"
 )
 
 // findLapsed reads the partition of `profiles` once a day, and sends the keys of the rows whose time is over.
@@ -31,7 +30,7 @@ func (w *worker) findLapsed(ctx context.Context, found chan<- []string) error {
 		if err != nil {
 			return err
 		}
-		for keys := range slices.Chunk(slices.Collect(maps.Keys(lapsed)), maxBatch) {
+		for keys := range slices.Chunk(slices.Collect(maps.Keys(lapsed)), w.maxBatch) {
 			select {
 			case found <- keys:
 			case <-ctx.Done():
@@ -48,14 +47,16 @@ func (w *worker) deleteLapsed(ctx context.Context, keys []string) error {
 	if err != nil {
 		return err
 	}
-	var records []*kgo.Record
-	var rows []row
+	out := newOutput(w.Cluster, w.view.partition, len(keys))
 	for i, key := range keys {
-		if stored[i].KeepUntilMs < time.Now().UnixMilli() {
-			tombstone := topics.Profiles.RecordIn(w.Cluster, w.view.partition, key, nil)
-			records, rows = append(records, tombstone), append(rows, row{Record: tombstone})
+		p, err := decodeProfile(stored[i])
+		if err != nil {
+			return err
+		}
+		if p.KeepUntilMs < time.Now().UnixMilli() {
+			out.addRow(key, nil)
 			w.cache.forget(key)
 		}
 	}
-	return w.commit(ctx, records, rows, w.view.checkpoint.Events)
+	return w.commit(ctx, out, w.view.checkpoint.Events)
 }

@@ -71,7 +71,7 @@ func (c *comparison) run(ctx context.Context) error {
 		return err
 	}
 	unseen := slices.DeleteFunc(slices.Collect(maps.Keys(c.rows)), func(key string) bool { return c.rows[key].compared })
-	for keys := range slices.Chunk(unseen, maxWriteKeys) {
+	for keys := range slices.Chunk(unseen, maxKeys) {
 		if err := c.compare(ctx, keys); err != nil {
 			return err
 		}
