@@ -23,11 +23,12 @@ var statusClasses = [...]string{"0xx", "1xx", "2xx", "3xx", "4xx", "5xx"}
 
 var errOverloaded = web.Fail(http.StatusServiceUnavailable, "too many requests are under way; try again")
 
-// admission times a listener's requests, and refuses at once those beyond the most that may be under way.
+// admission times a listener's requests, and refuses at once those beyond the most that may be under way or waiting.
 type admission struct {
 	listener string
 	most     int64
 	metrics  *metrics.Set
+	queue    *queue
 	underWay atomic.Int64
 }
 
@@ -39,7 +40,7 @@ func (a *admission) wrap(next echo.HandlerFunc) echo.HandlerFunc {
 		} else if length < 0 {
 			weight += largestBody / bytesPerRequest / 16
 		}
-		others := a.underWay.Add(weight) - weight
+		others := max(a.underWay.Add(weight)-weight, min(a.queue.ahead(started), a.most))
 		defer a.underWay.Add(-weight)
 		if others >= a.most && (others >= 2*a.most || !slices.Contains(favoured, c.Path())) {
 			a.metrics.Shed.WithLabelValues(a.listener).Inc()

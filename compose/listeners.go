@@ -48,7 +48,7 @@ func openListener(flag, address string, within time.Duration) (*listener, error)
 	l.router.Store(starting)
 	l.server = &http.Server{
 		Handler: l, MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: within, WriteTimeout: within, IdleTimeout: 2 * time.Minute,
+		ReadHeaderTimeout: publicWithin, ReadTimeout: within, WriteTimeout: within, IdleTimeout: 2 * time.Minute,
 	}
 	go func() { _ = l.server.Serve(socket) }()
 	return l, nil

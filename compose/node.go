@@ -101,8 +101,14 @@ func (n *node) start(ctx context.Context, roles []string, instance string) error
 		paceCollector(60)
 	}
 	public, admin := web.NewRouter(), web.NewRouter()
-	public.Use((&admission{listener: "public", most: n.MaxRequests, metrics: n.metrics}).wrap)
-	admin.Use((&admission{listener: "admin", most: n.MaxRequests, metrics: n.metrics}).wrap)
+	for name, router := range map[string]*echo.Echo{"public": public, "admin": admin} {
+		waiting, err := newQueue()
+		if err != nil {
+			return err
+		}
+		n.onStop(waiting.close)
+		router.Use((&admission{listener: name, most: n.MaxRequests, metrics: n.metrics, queue: waiting}).wrap)
+	}
 	w := &wiring{node: n, roles: roles, instance: instance, publicRoutes: public, adminRouter: admin, adminRoutes: admin.Group("", n.gate.Guard)}
 	admin.GET("/healthz", healthy)
 	admin.GET("/readyz", w.readiness)

@@ -22,7 +22,7 @@ type settings struct {
 	Listen      string `group:"Listeners" default:"127.0.0.1:8080" help:"The public listener. Port 0 picks a free one."`
 	AdminListen string `group:"Listeners" default:"127.0.0.1:8081" help:"The admin listener."`
 	PublicURL   string `group:"Listeners" name:"public-url" placeholder:"URL" help:"The public listener as browsers reach it. Default: each request's host."`
-	MaxRequests int64  `group:"Listeners" default:"4096" help:"How many requests each listener may have under way. More get 503."`
+	MaxRequests int64  `group:"Listeners" default:"4096" help:"How many requests each listener may have under way, or waiting for a processor. More get 503."`
 	LogFormat   string `group:"Listeners" enum:"text,json" default:"text" help:"How log lines are written: ${enum}."`
 
 	SpoolAfter time.Duration `group:"Spool" default:"250ms" help:"How long an event waits for Kafka before it goes to the spool."`

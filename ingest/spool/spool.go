@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -107,6 +108,7 @@ func (s *Spool) commit(g *group) {
 	defer close(g.written)
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	runtime.Gosched() // so that requests which wait for a processor join too
 	s.joining.Lock()
 	s.waiting = nil
 	s.joining.Unlock()
