@@ -11,7 +11,6 @@ import (
 	"github.com/adloom/adloom/internal/table"
 	"github.com/adloom/adloom/internal/web"
 	"github.com/adloom/adloom/queries/reports"
-	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
 )
 
@@ -38,9 +37,9 @@ func (s *Service) ExportMine(c echo.Context, visitor string) error {
 }
 
 func (s *Service) exportVisitor(c echo.Context) error {
-	visitor := web.PathParam(c, "id")
-	if err := event.CheckID(visitor); err != nil {
-		return web.Refuse(http.StatusBadRequest, "id", "%v", err)
+	visitor, err := web.VisitorParam(c)
+	if err != nil {
+		return err
 	}
 	p, err := s.Profiles(c.Request().Context(), visitor)
 	if err != nil {

@@ -24,7 +24,7 @@ func (s *Service) getAd(c echo.Context) error {
 		if r.fromBrowser(c, page); !r.fill(zone) {
 			return c.NoContent(http.StatusNoContent)
 		}
-		return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, r.body)
+		return web.EncodedJSON(c, http.StatusOK, r.body)
 	})
 }
 
@@ -132,8 +132,7 @@ func (s *Service) answerPage(c echo.Context, body *pageBody, identify func(*requ
 		}
 	}
 	r.body = append(r.body, "]}"...)
-	web.NoStore(c)
-	return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, r.body)
+	return web.EncodedJSON(c, http.StatusOK, r.body)
 }
 
 func (r *request) setSlot(sizes []string, own, inherited map[string]web.Words) error {

@@ -12,7 +12,6 @@ import (
 	"github.com/adloom/adloom/internal/web"
 	"github.com/adloom/adloom/serving/client"
 	"github.com/adloom/adloom/serving/inventory"
-	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
 	"github.com/adloom/adloom/topics/profile"
 	"github.com/adloom/adloom/topics/spelling"
@@ -39,10 +38,11 @@ func (s *Service) profileRoutes(forSites func(string, string, echo.HandlerFunc),
 			return s.answerAbout(c, "", view)
 		})
 		admin.GET("/v1/visitors/:id"+path, func(c echo.Context) error {
-			if err := event.CheckID(web.PathParam(c, "id")); err != nil {
-				return web.Refuse(http.StatusBadRequest, "id", "%v", err)
+			visitor, err := web.VisitorParam(c)
+			if err != nil {
+				return err
 			}
-			return s.answerAbout(c, web.PathParam(c, "id"), view)
+			return s.answerAbout(c, visitor, view)
 		})
 	}
 }

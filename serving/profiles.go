@@ -21,11 +21,15 @@ var errResting = errors.New("not asking Redis after repeated failures")
 
 // profileReader reads a visitor's state with one command, batched with those of concurrent requests.
 type profileReader struct {
-	pipeline  *redis.AutoPipeliner
-	keys      *profile.Keys
-	failures  atomic.Int64
-	restingMs atomic.Int64
-	latest    atomic.Pointer[sharedDeadline]
+	pipeline         *redis.AutoPipeliner
+	keys             *profile.Keys
+	failures         atomic.Int64
+	restingMs        atomic.Int64
+	reading, holding deadlines
+}
+
+type deadlines struct {
+	latest atomic.Pointer[sharedDeadline]
 }
 
 type sharedDeadline struct {
@@ -34,13 +38,13 @@ type sharedDeadline struct {
 	stop context.CancelFunc // never needed: it ends by itself
 }
 
-// deadline ends at most a fortieth early, so that the requests of that span share one timer.
-func (r *profileReader) deadline(within time.Duration) context.Context {
-	at, shared := time.Now().Add(within), r.latest.Load()
+// after ends at most a fortieth early, so that the requests of that span share one timer.
+func (d *deadlines) after(within time.Duration) context.Context {
+	at, shared := time.Now().Add(within), d.latest.Load()
 	if shared == nil || shared.at.After(at) || at.Sub(shared.at) > within/40 {
 		shared = &sharedDeadline{at: at}
 		shared.ends, shared.stop = context.WithDeadline(context.Background(), at)
-		r.latest.Store(shared)
+		d.latest.Store(shared)
 	}
 	return shared.ends
 }
@@ -48,6 +52,11 @@ func (r *profileReader) deadline(within time.Duration) context.Context {
 func newProfileReader(client redis.UniversalClient, keys *profile.Keys) (*profileReader, error) {
 	pipeline, err := client.AsyncAutoPipeline()
 	return &profileReader{pipeline: pipeline, keys: keys}, err
+}
+
+// run sends a command with those of concurrent requests. After an error the command must not be read.
+func (r *profileReader) run(command redis.Cmder, within time.Duration, shared *deadlines) error {
+	return r.pipeline.Submit(context.Background(), command).WaitContext(shared.after(within))
 }
 
 // stored is a visitor's state in Redis. Each part is empty if there is none.
@@ -61,13 +70,12 @@ func (r *profileReader) read(visitor string, forCaps bool, within time.Duration)
 			return stored{}, errResting
 		}
 	}
-	ctx := r.deadline(within)
 	args := append(make([]any, 0, 4), "mget", r.keys.Profile(visitor))
 	if forCaps {
 		args = append(args, r.keys.Holds(visitor), r.keys.Erased(visitor))
 	}
-	command := redis.NewStringSliceCmd(ctx, args...)
-	if err := r.pipeline.Submit(context.Background(), command).WaitContext(ctx); err != nil {
+	command := redis.NewStringSliceCmd(context.Background(), args...)
+	if err := r.run(command, within, &r.reading); err != nil {
 		r.failures.Add(1)
 		return stored{}, err
 	}

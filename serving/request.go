@@ -2,12 +2,13 @@ package serving
 
 import (
 	"cmp"
-	"context"
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
 	"net/http"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/adloom/adloom/internal/consent"
 	"github.com/adloom/adloom/internal/requestinfo"
@@ -105,9 +106,10 @@ func (r *request) identify(visitor string, returning bool, client requestinfo.Cl
 // Hold implements decide.Holder. It has what the profile's read has left of the deadline. A hold that is given up
 // on may still be taken, and then lapses.
 func (r *request) Hold(item *inventory.Item) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), max(time.Until(time.UnixMilli(r.NowMs).Add(r.RedisDeadline)), r.RedisDeadline/8))
-	defer cancel()
-	held, err := r.History.Hold(ctx, r.Redis, r.profiles.keys.Holds(r.visitor), item.Caps, profile.Hash(r.decision), r.NowMs)
+	run := func(command redis.Cmder) error {
+		return r.profiles.run(command, max(time.Until(time.UnixMilli(r.NowMs).Add(r.RedisDeadline)), r.RedisDeadline/8), &r.profiles.holding)
+	}
+	held, err := r.History.Hold(run, r.profiles.keys.Holds(r.visitor), item.Caps, profile.Hash(r.decision), r.NowMs)
 	r.Known = err == nil
 	return held
 }

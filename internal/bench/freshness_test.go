@@ -15,7 +15,7 @@ import (
 )
 
 func BenchmarkFreshness(b *testing.B) {
-	const lasts, rate = 20 * time.Second, 3000
+	const lasts = 20 * time.Second
 	s := newSite(b)
 	catalog := s.Catalog(10_000)
 	catalog.LineItems = append(catalog.LineItems, &pb.LineItem{
@@ -26,17 +26,24 @@ func BenchmarkFreshness(b *testing.B) {
 	known := s.visitors(knownVisitors)
 	calls := slices.Concat(callsOf(known, s.adPath), callsOf(known, s.pixelPath))
 	s.Shuffle(len(calls), func(i, j int) { calls[i], calls[j] = calls[j], calls[i] })
-	underLoad := func(probe func()) {
-		var loading sync.WaitGroup
-		defer loading.Wait()
-		loading.Go(func() { newLoad(s.PublicURL, "", calls).at(rate).run(b, lasts) })
-		for started := time.Now(); time.Since(started) < lasts; time.Sleep(time.Duration(s.Int64N(int64(30 * time.Millisecond)))) {
-			probe()
+	busy := newLoad(s.PublicURL, "", calls)
+	busy.at(3000).run(b, lasts) // which warms the broker up
+	for _, rate := range []float64{500, 3000} {
+		underLoad := func(probe func()) {
+			var loading sync.WaitGroup
+			defer loading.Wait()
+			loading.Go(func() { busy.at(rate).run(b, lasts) })
+			for started := time.Now(); time.Since(started) < lasts; time.Sleep(time.Duration(s.Int64N(int64(30 * time.Millisecond)))) {
+				probe()
+			}
 		}
+		report("from a pixel to its ad, under %.0f requests/s: %s", rate, s.timesToAd(b, underLoad))
+		report("  from an event to SQL: %s", s.timesToSQL(b, underLoad))
 	}
+}
 
-	var changes durations
-	underLoad(func() {
+func (s *site) timesToAd(b *testing.B, repeat func(probe func())) (times durations) {
+	repeat(func() {
 		visitor := s.Visitor()
 		visitor.Get("/v1/pixel.gif?segment=probe").Is(http.StatusOK)
 		acknowledged := time.Now()
@@ -44,30 +51,31 @@ func BenchmarkFreshness(b *testing.B) {
 			require.Less(b, time.Since(acknowledged), harness.Patience)
 			time.Sleep(2 * time.Millisecond)
 		}
-		changes = append(changes, time.Since(acknowledged))
+		times = append(times, time.Since(acknowledged))
 	})
-	report("from a pixel to its ad, under %d requests/s: %s", rate, changes)
+	return times
+}
 
-	var shown durations
-	pending, sent := map[string]time.Time{}, 0
-	collect := func() {
+func (s *site) timesToSQL(b *testing.B, repeat func(probe func())) (times durations) {
+	pending := map[string]time.Time{}
+	collect := func() bool {
 		for _, url := range s.SQL("SELECT url FROM pageviews") {
 			if acknowledged, found := pending[url]; found {
-				shown = append(shown, time.Since(acknowledged))
+				times = append(times, time.Since(acknowledged))
 				delete(pending, url)
 			}
 		}
+		return len(pending) == 0
 	}
-	underLoad(func() {
-		sent++
-		url := fmt.Sprint("https://news.example/", sent)
+	repeat(func() {
+		url := fmt.Sprint("https://news.example/", s.Uint64())
 		s.Visitor().Get("/v1/pageview.gif?url=" + url).Is(http.StatusOK)
-		if pending[url] = time.Now(); sent%4 == 0 {
+		if pending[url] = time.Now(); (len(pending)+len(times))%4 == 0 {
 			collect()
 		}
 	})
-	harness.Eventually(b, "every page view shows", func() bool { collect(); return len(pending) == 0 })
-	report("from an event to SQL: %s", shown)
+	harness.Eventually(b, "every page view shows", collect)
+	return times
 }
 
 func BenchmarkUp(b *testing.B) {

@@ -42,6 +42,8 @@ func BenchmarkOverload(b *testing.B) {
 		node := s.node(role, "--redis-deadline", "40ms")
 		s.whilePaused(func() {
 			l := newLoad(node.PublicURL, "", callsOf(known, path))
+			l.connections = 512
+			l.run(b, 3*time.Second)
 			capacity := float64(l.run(b, 3*time.Second).requests) / 3
 			for _, share := range []float64{0.3, 2, 0.3} {
 				l.connections = int(share * 8000)

@@ -31,7 +31,8 @@ const (
 	Heartbeat = time.Second
 	// A node that is silent for this long is not waited for.
 	nodeLifetime = 3 * Heartbeat
-	nodeGlance   = 25 * time.Millisecond
+	// A node looks at its views more often while they are changing.
+	busyGlance, idleGlance = 25 * time.Millisecond, 200 * time.Millisecond
 )
 
 // Board is where progress is posted.
@@ -66,17 +67,15 @@ func (b *Board) Announce(ctx context.Context, views []func() topics.Offsets) err
 		b.redis.Del(leaving, key)
 	}()
 	var posted topics.Offsets
-	var postedAt time.Time
-	return retry.Every(ctx, nodeGlance, func(ctx context.Context) error {
-		now := topics.Offsets{}
-		for _, position := range views {
-			for partition, offset := range position() {
-				if other, shared := now[partition]; !shared || offset < other {
-					now[partition] = offset
-				}
-			}
+	postedAt, changedAt := time.Time{}, time.Now()
+	return retry.Every(ctx, busyGlance, func(ctx context.Context) error {
+		if time.Since(changedAt) > nodeLifetime {
+			_ = retry.Sleep(ctx, idleGlance-busyGlance)
 		}
-		if maps.Equal(now, posted) && time.Since(postedAt) < Heartbeat {
+		now := slowest(views)
+		if !maps.Equal(now, posted) {
+			changedAt = time.Now()
+		} else if time.Since(postedAt) < Heartbeat {
 			return nil
 		}
 		posted, postedAt = now, time.Now()
@@ -88,6 +87,18 @@ func (b *Board) Announce(ctx context.Context, views []func() topics.Offsets) err
 		})
 		return err
 	})
+}
+
+func slowest(views []func() topics.Offsets) topics.Offsets {
+	least := topics.Offsets{}
+	for _, position := range views {
+		for partition, offset := range position() {
+			if other, shared := least[partition]; !shared || offset < other {
+				least[partition] = offset
+			}
+		}
+	}
+	return least
 }
 
 func fields(offsets topics.Offsets) (pairs []string) {
@@ -147,7 +158,7 @@ func (b *Board) slowestNode(ctx context.Context, target topics.Offsets) (topics.
 	if err != nil {
 		return nil, err
 	}
-	slowest := maps.Clone(target)
+	lowest := maps.Clone(target)
 	for _, node := range nodes {
 		position, err := b.read(ctx, "node:"+node)
 		if err != nil {
@@ -157,8 +168,8 @@ func (b *Board) slowestNode(ctx context.Context, target topics.Offsets) (topics.
 			b.redis.SRem(ctx, b.key("nodes"), node)
 		}
 		for partition, offset := range position {
-			slowest[partition] = min(slowest[partition], offset)
+			lowest[partition] = min(lowest[partition], offset)
 		}
 	}
-	return slowest, nil
+	return lowest, nil
 }

@@ -1,7 +1,6 @@
 package requestinfo
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/maypok86/otter/v2"
@@ -19,7 +18,7 @@ type Agent struct {
 }
 
 // The parser takes most TVs, and Android tablets, for phones.
-var television = regexp.MustCompile(`(?i:smart-?tv|android ?tv|google ?tv)|HbbTV|Web0S|BRAVIA|CrKey|; AFT[A-Z]`)
+var television = anyOf(`smart-?tv android\s?tv google\s?tv hbbtv web0s bravia crkey ;\saft[a-z]`)
 
 type agents struct {
 	parser *useragent.Parser
@@ -46,7 +45,7 @@ func (a *agents) describe(header string) Agent {
 	agent.Device, _ = targeting.Device.Canonical(string(parsed.Device()))
 	agent.OS, _ = targeting.OS.Canonical(string(parsed.OS()))
 	agent.Browser, _ = targeting.Browser.Canonical(string(browser))
-	if television.MatchString(header) {
+	if television.match(strings.ToLower(header)) {
 		agent.Device = "tv"
 	} else if strings.Contains(header, "Android") && strings.Contains(header, "Safari/") && !strings.Contains(header, "Mobile") {
 		agent.Device = "tablet"

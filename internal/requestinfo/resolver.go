@@ -53,6 +53,9 @@ func New(config Config) (*Resolver, error) {
 		network := &net.IPNet{IP: prefix.Masked().Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}
 		trust = append(trust, echo.TrustIPRange(network))
 	}
+	for _, name := range []*string{&config.CountryHeader, &config.RegionHeader, &config.CityHeader} {
+		*name = http.CanonicalHeaderKey(*name)
+	}
 	r := &Resolver{config: config, forwarded: echo.ExtractIPFromXFFHeader(trust...), agents: newAgents()}
 	var ranges netipx.IPSetBuilder
 	for _, prefix := range config.InvalidRanges {
@@ -97,7 +100,7 @@ func (r *Resolver) HTTPS(request *http.Request) bool {
 	if r.config.PublicURL != "" {
 		return strings.HasPrefix(r.config.PublicURL, "https:")
 	}
-	return request.TLS != nil || (r.proxied(request) && strings.HasPrefix(web.Header(request, "X-Forwarded-Proto"), "https"))
+	return request.TLS != nil || strings.HasPrefix(web.Header(request, "X-Forwarded-Proto"), "https") && r.proxied(request)
 }
 
 // AppendBaseURL appends the public listener's URL, without a final slash.
@@ -115,8 +118,7 @@ func (r *Resolver) AppendBaseURL(dst []byte, request *http.Request) []byte {
 func (r *Resolver) Describe(request *http.Request) Client {
 	client := Client{Agent: r.agents.describe(web.Header(request, "User-Agent"))}
 	if r.config.CountryHeader != "" && r.proxied(request) {
-		header := request.Header
-		client.Place = newPlace(header.Get(r.config.CountryHeader), header.Get(r.config.RegionHeader), header.Get(r.config.CityHeader))
+		client.Place = newPlace(web.Header(request, r.config.CountryHeader), web.Header(request, r.config.RegionHeader), web.Header(request, r.config.CityHeader))
 	}
 	if r.geo != nil || r.config.InvalidRanges != nil {
 		r.addAddress(&client, r.Address(request))

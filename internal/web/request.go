@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
+	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/spelling"
 )
 
@@ -42,6 +43,14 @@ func PathParam(c echo.Context, name string) string {
 		return plain
 	}
 	return c.Param(name)
+}
+
+// VisitorParam is the path's visitor id.
+func VisitorParam(c echo.Context) (string, error) {
+	var faults spelling.Faults
+	visitor := PathParam(c, "id")
+	faults.Check("id", event.CheckID(visitor))
+	return visitor, faults.Err()
 }
 
 // Limit reads the parameter "limit", which may be up to ten times the usual.

@@ -48,6 +48,18 @@ func (s *Sink) lastBatch(ctx context.Context, shard uint16) (*batch, error) {
 	return last, nil
 }
 
+// lookout says when a worker should ask ClickHouse where it is: always before it writes, and now and then while it is idle.
+type lookout struct{ asked time.Time }
+
+func (l *lookout) due(writing bool) bool {
+	const idleEvery = 5 * time.Second
+	if !writing && time.Since(l.asked) < idleEvery {
+		return false
+	}
+	l.asked = time.Now()
+	return true
+}
+
 // inStep notices that another worker has the shard, or that ClickHouse was emptied or restored from a backup.
 func (s *Sink) inStep(ctx context.Context, last *batch) error {
 	stored, err := s.lastBatch(ctx, last.shard)

@@ -17,24 +17,33 @@ func (s *Sink) CopyCatalog(ctx context.Context, _ int32) error {
 	if err := s.Schema.Migrate(ctx); err != nil {
 		return err
 	}
-	for ctx.Err() == nil {
-		// It is asked each time, in case ClickHouse was emptied or restored.
-		var copied uint64
-		if err := s.ClickHouse.QueryRow(ctx, "SELECT max(revision) FROM raw_catalog").Scan(&copied); err != nil {
-			return fmt.Errorf("read the catalog's revision in ClickHouse: %w", err)
-		}
+	var last *catalog.Snapshot
+	for watch := new(lookout); ctx.Err() == nil; {
 		snapshot := s.Catalog.Snapshot()
-		if snapshot.Revision > copied {
-			if err := s.insert(ctx, "raw_catalog", catalogColumns, "", catalogRows(snapshot, copied)); err != nil {
+		if watch.due(snapshot != last) {
+			if err := s.copyCatalog(ctx, snapshot); err != nil {
 				return err
 			}
 		}
+		last = snapshot
 		_ = s.Progress.Post(ctx, progress.Warehouse, topics.Catalog.At(0, snapshot.Next))
 		waiting, cancel := context.WithTimeout(ctx, progress.Heartbeat)
 		_, _ = s.Catalog.Await(waiting, snapshot.Next+1)
 		cancel()
 	}
 	return ctx.Err()
+}
+
+// copyCatalog asks what is there, in case ClickHouse was emptied or restored.
+func (s *Sink) copyCatalog(ctx context.Context, snapshot *catalog.Snapshot) error {
+	var copied uint64
+	if err := s.ClickHouse.QueryRow(ctx, "SELECT max(revision) FROM raw_catalog").Scan(&copied); err != nil {
+		return fmt.Errorf("read the catalog's revision in ClickHouse: %w", err)
+	}
+	if snapshot.Revision <= copied {
+		return nil
+	}
+	return s.insert(ctx, "raw_catalog", catalogColumns, "", catalogRows(snapshot, copied))
 }
 
 func catalogRows(snapshot *catalog.Snapshot, after uint64) (rows [][]any) {

@@ -39,11 +39,11 @@ func (s *Sink) Erase(ctx context.Context, _ int32) error {
 		return err
 	}
 	defer reader.Close()
-	for due := time.Now(); ; {
+	for due, watch := time.Now(), new(lookout); ; {
 		done := reader.Next()
 		_ = s.Progress.Post(ctx, progress.Warehouse, done)
 		records, err := reader.Gather(ctx, maxErasures, progress.Heartbeat, due)
-		if err == nil {
+		if err == nil && watch.due(len(records) > 0) {
 			err = s.inStep(ctx, last)
 		}
 		if err != nil {

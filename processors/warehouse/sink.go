@@ -79,7 +79,7 @@ func (s *Sink) Run(ctx context.Context, shard int32) error {
 
 // follow leaves only its last batch open to being inserted again, and seals that with an empty one when it is idle.
 func (s *Sink) follow(ctx context.Context, reader *topics.Reader, last *batch) error {
-	done, due := reader.Next(), time.Time{}
+	done, due, watch := reader.Next(), time.Time{}, lookout{}
 	for {
 		// Redis is not needed for inserting, so a failure here only delays those who wait for progress.
 		_ = s.Progress.Post(ctx, progress.Warehouse, done)
@@ -89,13 +89,16 @@ func (s *Sink) follow(ctx context.Context, reader *topics.Reader, last *batch) e
 		}
 		next := &batch{shard: last.shard, number: last.number + 1, from: done, to: reader.Next()}
 		blocks, idle := s.blocks(next, records), done.Reached(next.to)
-		if err := s.inStep(ctx, last); err != nil {
-			return err
+		writing := len(blocks) > 0 || idle && !last.from.Reached(done)
+		if watch.due(writing) {
+			if err := s.inStep(ctx, last); err != nil {
+				return err
+			}
 		}
 		if len(blocks) > 0 {
 			due = time.Now().Add(spacing)
 		}
-		if len(blocks) > 0 || idle && !last.from.Reached(done) {
+		if writing {
 			if err := s.store(ctx, next, blocks); err != nil {
 				return err
 			}

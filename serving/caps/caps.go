@@ -21,7 +21,7 @@ const keyLifetime = 30 * time.Minute
 // A visitor's holds are one string of "scope,decision,time;", so that one MGET reads them with the profile.
 // ARGV: the decision, the time, the time before which holds have lapsed, the key's lifetime, and for each
 // cap its scope, the start of its window, its room and the decisions that the profile already counts.
-var holdScript = redis.NewScript(`
+const holdSource = `
 local stored, kept, live = redis.call('GET', KEYS[1]) or '', {}, {}
 for text, scope, decision, time in string.gmatch(stored, '((%w+),(%w+),(%d+);)') do
   if decision == ARGV[1] then return {1, stored} end
@@ -42,7 +42,9 @@ for i = 5, #ARGV, 4 do
 end
 stored = table.concat(kept)
 redis.call('SET', KEYS[1], stored, 'PX', ARGV[4])
-return {1, stored}`)
+return {1, stored}`
+
+var holdScript = redis.NewScript(holdSource)
 
 type hold struct {
 	scope, decision uint64
@@ -107,8 +109,8 @@ func (h *History) Allows(caps []*pb.ScopedCap, nowMs int64) bool {
 
 // Hold takes a place under all of the caps for a decision, or under none. Either way the history
 // then has the holds of concurrent requests. Sending it twice takes one place.
-func (h *History) Hold(ctx context.Context, client redis.Scripter, key string, caps []*pb.ScopedCap, decision uint64, nowMs int64) (bool, error) {
-	args := []any{strconv.FormatUint(decision, 36), nowMs, h.lapsedMs, keyLifetime.Milliseconds()}
+func (h *History) Hold(run func(redis.Cmder) error, key string, caps []*pb.ScopedCap, decision uint64, nowMs int64) (bool, error) {
+	args := []any{"evalsha", holdScript.Hash(), 1, key, strconv.FormatUint(decision, 36), nowMs, h.lapsedMs, keyLifetime.Milliseconds()}
 	for _, limit := range caps {
 		counted := []byte{','}
 		for _, use := range h.uses {
@@ -118,10 +120,16 @@ func (h *History) Hold(ctx context.Context, client redis.Scripter, key string, c
 		}
 		args = append(args, strconv.FormatUint(limit.Scope, 36), nowMs-limit.PerMs, limit.Max-h.counted(limit, nowMs), counted)
 	}
-	answer, err := holdScript.Run(ctx, client, []string{key}, args...).Slice()
+	command := redis.NewSliceCmd(context.Background(), args...)
+	err := run(command)
+	if redis.HasErrorPrefix(err, "NOSCRIPT") {
+		command = redis.NewSliceCmd(context.Background(), append([]any{"eval", holdSource}, args[2:]...)...)
+		err = run(command)
+	}
 	if err != nil {
 		return false, fmt.Errorf("take a hold in Redis: %w", err)
 	}
+	answer := command.Val()
 	stored, _ := answer[1].(string)
 	h.Reset(h.uses, stored, h.lapsedMs)
 	return answer[0] == int64(1), nil

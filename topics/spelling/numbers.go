@@ -45,6 +45,9 @@ func FormatMoney(micros int64) string {
 
 // Count reads a whole number from 1 to most.
 func Count(text string, most int64) (int64, error) {
+	if count, err := strconv.ParseInt(text, 10, 64); err == nil && 1 <= count && count <= most { // as every pixel's is
+		return count, nil
+	}
 	count, ok := scaled(text, 0, most)
 	if !ok || count < 1 {
 		return 0, Not(text, "a whole number from 1 to %s", strconv.FormatInt(most, 10))
