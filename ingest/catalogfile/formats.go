@@ -22,8 +22,10 @@ var textFormats = map[pb.Format]func(string) (string, error){
 	pb.Format_FORMAT_PAGES:  spelling.Pages,
 	pb.Format_FORMAT_SIZE:   spelling.Size,
 	pb.Format_FORMAT_TIME: func(text string) (string, error) {
-		_, _, err := spelling.Time(text, time.UTC)
-		return strings.TrimSpace(text), err
+		if _, _, err := spelling.Time(text, time.UTC); err != nil {
+			return "", err
+		}
+		return spelling.YearFirst(text)
 	},
 	pb.Format_FORMAT_TIMEZONE: func(text string) (string, error) {
 		zone, err := spelling.Timezone(strings.TrimSpace(text))

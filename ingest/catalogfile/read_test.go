@@ -29,6 +29,8 @@ line_items:
   - id: boots
     campaign: spring
     priority: house
+    start: 2027-01-31
+    end: 2027-02-03T18:00
     price: {cpm: 2.5}
     frequency_caps: [{max: 3, per: 24h}]
     targeting: {country: {include: ["NO"]}, segment: {include: [hiking]}}
@@ -39,6 +41,8 @@ func TestSpellingsGiveTheCleanResult(t *testing.T) {
 	require.Empty(t, faults)
 	for _, change := range [][2]string{
 		{"advertisers:", "\uFEFFadvertisers:"}, {"\n", "\r\n"}, {`["NO"]`, "[NO]"}, {`["NO"]`, "no"}, {"hiking", "HiKing"}, {"house", "House"},
+		{"2027-01-31", "2027/1/31"}, {"2027-01-31", "31/01/2027"}, {"2027-01-31", "1/31/2027"}, {"2027-01-31", "Jan 31, 2027"},
+		{"2027-02-03T", "3 february 2027 "}, {"2027-02-03T", "03.02.2027, "},
 		{"2.5", `"2.50"`}, {"24h", "1d"}, {"24h", "1440m"}, {"country", "Country"}, {"advertisers:", "---\n# Title\n\nadvertisers:"},
 	} {
 		got, faults := Read([]byte(strings.ReplaceAll(clean, change[0], change[1])))
@@ -57,7 +61,7 @@ func TestFaultsNameTheirCause(t *testing.T) {
 		strings.Replace(clean, "country", "cuontry", 1):                   `did you mean "country"?`,
 		strings.Replace(clean, "2.5", `"2,50"`, 1):                        "with a decimal point",
 		strings.Replace(clean, "2.5", "2.5, cpc: 1", 1):                   "only one of cpm, cpc and cpa",
-		clean + "    end: 03/04/2027\n":                                   "a date with the year first",
+		strings.Replace(clean, "2027-01-31", "03/04/2027", 1):             "could have the day or the month first",
 		clean + "    ads: [{id: a, url: 'javascript:alert(1)'}]\n":        "an http or https URL",
 		clean + "    goal: {spend: 0}\n":                                  "must have a spend above 0",
 		"":                                                                "must be a mapping",

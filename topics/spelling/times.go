@@ -1,6 +1,7 @@
 package spelling
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -41,24 +42,68 @@ func FormatDuration(seconds int64) string {
 	return strconv.FormatInt(seconds, 10) + "s"
 }
 
-var timeLayouts = []string{
-	time.RFC3339, "2006-1-2T15:04Z07:00", "2006-1-2T15:04:05Z0700", "2006-1-2T15:04:05", "2006-1-2T15:04",
+var (
+	datePattern = regexp.MustCompile(`^(\d{4}[-/.]\d\d?[-/.]\d\d?|.*?\d{4})(?:[T, ]+(.+))?$`)
+	// A date with slashes or dashes may have the day or the month first. One with dots never has the month first.
+	dateLayouts = []string{
+		"2006-1-2", "2006.1.2", "2.1.2006", "2-1-2006", "1-2-2006",
+		"2 Jan 2006", "2 January 2006", "2-Jan-2006", "Jan 2, 2006", "January 2, 2006",
+	}
+	timeLayouts = []string{
+		time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700",
+		"2006-01-02T15:04:05Z07", "2006-01-02T3:04:05PM", "2006-01-02T3:04PM",
+	}
+)
+
+func notATime(text string) error {
+	return Not(text, "a date with the year first, such as 2027-01-31 or 2027-01-31T18:00:00Z")
 }
 
-// Time reads a date with the year first, with or without a time of day. Without an offset it is in the given zone.
+// YearFirst respells a date as 2027-01-31, and puts a T before the time of day if there is one.
+func YearFirst(text string) (string, error) {
+	parts := datePattern.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
+	if parts == nil {
+		return "", notATime(text)
+	}
+	var found time.Time
+	for _, layout := range dateLayouts {
+		date, err := time.Parse(layout, strings.ReplaceAll(parts[1], "/", "-"))
+		if err == nil && !found.IsZero() && !found.Equal(date) {
+			return "", fmt.Errorf("%w, which could have the day or the month first", notATime(text))
+		}
+		if err == nil {
+			if found = date; layout != "2-1-2006" {
+				break
+			}
+		}
+	}
+	switch {
+	case found.IsZero():
+		return "", notATime(text)
+	case parts[2] == "":
+		return found.Format(time.DateOnly), nil
+	}
+	return found.Format(time.DateOnly) + "T" + clockSpelling.Replace(parts[2]), nil
+}
+
+var clockSpelling = strings.NewReplacer(" ", "", "UTC", "Z")
+
+// Time reads a date, with or without a time of day. Without an offset it is in the given zone.
 // dateOnly reports a bare date, for which it returns the day's first instant.
 func Time(text string, zone *time.Location) (at time.Time, dateOnly bool, err error) {
-	plain := strings.ReplaceAll(strings.ToUpper(strings.TrimSpace(text)), "/", "-")
-	if date, err := time.Parse("2006-1-2", plain); err == nil {
+	plain, err := YearFirst(text)
+	if err != nil {
+		return at, false, err
+	}
+	if date, err := time.Parse(time.DateOnly, plain); err == nil {
 		return StartOfDay(date.Year(), date.Month(), date.Day(), zone), true, nil
 	}
-	plain = strings.ReplaceAll(strings.Replace(plain, " ", "T", 1), " ", "")
 	for _, layout := range timeLayouts {
 		if at, err := time.ParseInLocation(layout, plain, zone); err == nil {
 			return at, false, nil
 		}
 	}
-	return time.Time{}, false, Not(text, "a date with the year first, such as 2027-01-31 or 2027-01-31T18:00:00Z")
+	return at, false, notATime(text)
 }
 
 // End reads the end of a period. A bare date includes that day.
