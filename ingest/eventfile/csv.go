@@ -122,11 +122,9 @@ func rowOf(header, cells []string, separator rune) (fields, error) {
 			row[header[i]] = cell
 		}
 	}
-	// Spreadsheets that separate by semicolons write a decimal comma. With three digits after it, it could mark thousands.
-	if value, _ := row["value"].(string); separator == ';' && strings.EqualFold(fmt.Sprint(row["type"]), "conversion") {
-		if whole, cents, found := strings.Cut(value, ","); found && len(cents) != 3 {
-			row["value"] = whole + "." + cents
-		}
+	var err error
+	if value, given := row["value"].(string); given && strings.EqualFold(fmt.Sprint(row["type"]), "conversion") {
+		row["value"], err = plainAmount(value, separator)
 	}
-	return row, nil
+	return row, err
 }

@@ -206,5 +206,7 @@ func TestImport(t *testing.T) {
 		}
 	}
 	require.Equal(t, []string{"ann", "dan"}, stack.SQL("SELECT visitor FROM pixels WHERE segment = 'subscriber' ORDER BY visitor"))
+	stack.CLI("import", harness.File(t, "sales.csv", "type;visitor;value\nconversion;ann;1.234,50\n"))
+	require.Equal(t, []string{"1234500000"}, stack.SQL("SELECT value_micros FROM conversions"))
 	require.Contains(t, stack.Try("import", harness.File(t, "typo.csv", "visitor,segmnet\n")).Err, `did you mean "segment"`)
 }
