@@ -33,13 +33,14 @@ func BenchmarkAd(b *testing.B) {
 				s.apply(catalog)
 				started := time.Now()
 				node := s.node("serving")
-				ready := time.Since(started)
+				ready, edited := time.Since(started), s.timeEdit(b, node)
 				s.whilePaused(func() {
 					c := s.serveAds(b, what, node, calls)
+					c.compareLatency(b, 0.1)
 					c.compareLatency(b, 0.5)
 				})
 				report("  the node was ready in %.2f s and peaked at %d MB; an edit of the largest zone was live in %.2f s",
-					ready.Seconds(), peakMemory(b, node.Process)>>20, s.timeEdit(b, node).Seconds())
+					ready.Seconds(), peakMemory(b, node.Process)>>20, edited.Seconds())
 				require.NoError(b, node.Stop())
 				catalog = workload.WithTerms(catalog)
 			}
@@ -52,7 +53,10 @@ func (s *site) timeEdit(b *testing.B, node *harness.Stack) time.Duration {
 	started := time.Now()
 	s.Admin(http.MethodPut, "/v1/catalog/line_items/edit", edit).Is(http.StatusCreated)
 	harness.Eventually(b, "the edit is live", func() bool { return node.Visitor().Ad("zone0").Ad == "edit" })
-	return time.Since(started)
+	took := time.Since(started)
+	require.Less(b, s.Admin(http.MethodDelete, "/v1/catalog/line_items/edit", nil).Status, http.StatusMultipleChoices)
+	s.Sync()
+	return took
 }
 
 // BenchmarkShapes changes one thing at a time in the workload of 10,000 line items.

@@ -41,7 +41,12 @@ func BenchmarkTracking(b *testing.B) {
 		{"click", "clicks", s.tracked(token.ClickPath, known, ads)},
 	} {
 		var answered tally
-		s.whilePaused(func() { answered = newContest(b, node, c.calls).compareCPU(b, c.kind).answered })
+		s.whilePaused(func() {
+			both := newContest(b, node, c.calls)
+			// Each request waits for Kafka, so it takes more connections to keep the node busy.
+			both.ours.connections, both.floor.connections = 256, 256
+			answered = both.compareCPU(b, c.kind).answered
+		})
 		require.Equal(b, []string{fmt.Sprint(answered.requests)},
 			s.SQL("SELECT (SELECT count() FROM "+c.valid+") + count() FROM invalid WHERE reason = 'duplicate' AND type = '"+c.kind+"'"))
 	}
