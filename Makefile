@@ -11,6 +11,9 @@ CLASSES := $(TOOLS)/classes/done
 GENERATORS := $(NODE) $(TOOLS)/bin/protoc-gen-go $(TOOLS)/bin/protoc-gen-go-vtproto
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
+# Downloads go on while the linter compiles.
+MAKEFLAGS += -j2
+
 .PHONY: build test lint bench chaos fuzz generate dist programs servers
 
 build:
@@ -68,7 +71,7 @@ $(NODE): internal/harness/node/package-lock.json | programs
 
 $(KAFKA): internal/harness/kafka/pom.xml | programs
 	rm -rf $(@D)
-	mvn -q -B -f $< dependency:copy-dependencies -DoutputDirectory=$(@D)
+	MAVEN_OPTS="$$MAVEN_OPTS -XX:TieredStopAtLevel=1" mvn -q -B -f $< dependency:copy-dependencies -DoutputDirectory=$(@D)
 	touch $@
 
 $(PYTHON): internal/harness/requirements.txt | programs
@@ -82,7 +85,7 @@ $(GENERATED): $(wildcard topics/proto/adloom/v1/*.proto) | programs
 	touch $@
 
 $(CLASSES): docs/examples/Clicks.java internal/bench/streams/Baseline.java $(GENERATED) $(KAFKA)
-	javac -d $(@D) -cp '$(TOOLS)/kafka/*' -sourcepath $(TOOLS)/generated -proc:none $(filter %.java,$^)
+	javac -J-XX:TieredStopAtLevel=1 -d $(@D) -cp '$(TOOLS)/kafka/*' -sourcepath $(TOOLS)/generated -proc:none $(filter %.java,$^)
 	touch $@
 
 $(LINT):
