@@ -47,7 +47,7 @@ type fields map[string]any
 type reader struct {
 	Options
 	each func(Row) error
-	// repeats counts the equal rows among those that share a time, and rows counts all.
+	// repeats counts the equal rows among the latest, and rows counts all.
 	repeats  map[[sha256.Size]byte]int
 	lastTime any
 	rows     int
@@ -155,9 +155,11 @@ func (r *reader) complete(row fields) error {
 func (r *reader) identify(event []byte, at any) string {
 	const mostRepeats = 100_000
 	digest, text := sha256.Sum256(event), fmt.Sprint(at)
-	if text != r.lastTime || len(r.repeats) == mostRepeats {
-		r.lastTime, r.repeats = text, map[[sha256.Size]byte]int{}
+	// It forgets between two times if it can, which in a sorted file parts no equal rows.
+	if len(r.repeats) >= mostRepeats && text != r.lastTime || len(r.repeats) == 2*mostRepeats {
+		clear(r.repeats)
 	}
+	r.lastTime = text
 	r.rows++
 	id := base64.RawURLEncoding.EncodeToString(digest[:12])
 	if at == nil {

@@ -186,7 +186,7 @@ func TestImport(t *testing.T) {
 		},
 		"ndjson": func(string) string {
 			view := object{"type": "pageview", "visitor": "ndjson", "time": day + "T10:00:00Z", "url": "https://news.example/é"}
-			return harness.NDJSON(view, view, object{"visitor": "ndjson", "time": day + "T11:00:00Z", "segment": []string{"Hiking"}})
+			return harness.NDJSON(view, object{"visitor": "ndjson", "time": day + "T11:00:00Z", "segment": []string{"Hiking"}}, view)
 		},
 	}
 	for name, respell := range spellings {
