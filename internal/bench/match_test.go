@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -93,23 +94,27 @@ func BenchmarkMatch(b *testing.B) {
 		}}
 		asked[i].AddTo(&facts[i])
 	}
-	candidates, scratch, found, wanted := match.NewBits(lineItems), match.NewBits(lineItems), make([]int, requests), make([]int, requests)
+	candidates, scratch, found, wanted := match.NewBits(lineItems), new(match.Scratch), make([]int, requests), make([]int, requests)
 	counting := false
 	byIndex := func() {
 		for i := range facts {
 			zone := store.Index().Zone(asked[i].Zone)
 			candidates = append(candidates[:0], zone.Running(0)...)
-			zone.Matcher.Narrow(candidates, scratch[:len(candidates)], &facts[i], nil)
+			zone.Matcher.Narrow(candidates, &facts[i], scratch, nil)
 			if counting {
 				found[i] = candidates.Count(0, len(zone.Items))
 			}
 		}
 	}
-	ours, floor := timed(rounds, byIndex).percentile(50), timed(rounds, func() {
+	byScan := func() {
 		for i := range facts {
 			wanted[i] = baseline.count(asked[i])
 		}
-	}).percentile(50)
+	}
+	runtime.GC() // or it would collect the catalog's garbage beside the first rounds
+	ours, floor := medianRound(func() (float64, float64) {
+		return timed(50, byIndex).percentile(50), timed(1, byScan).percentile(50)
+	}, func(ours, floor float64) float64 { return ours / floor })
 	counting = true
 	byIndex()
 	require.Equal(b, wanted, found)

@@ -48,7 +48,7 @@ type Page struct {
 	keys    []learn.Key
 	floor   int64
 	lanes   [2]lane // the slot's zone, and the line items that run everywhere
-	scratch match.Bits
+	scratch match.Scratch
 	picks   []pick
 }
 
@@ -98,8 +98,7 @@ func (p *Page) enter(zone *inventory.Zone) {
 }
 
 func (p *Page) narrow(l *lane, witness func(dimension string)) {
-	p.scratch = slices.Grow(p.scratch[:0], len(l.candidates))[:len(l.candidates)]
-	l.Matcher.Narrow(l.candidates, p.scratch, &p.Facts, witness)
+	l.Matcher.Narrow(l.candidates, &p.Facts, &p.scratch, witness)
 	l.Collapse(l.candidates)
 }
 

@@ -1,12 +1,16 @@
 package match
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/kelindar/bitmap"
+)
 
 // Bits is a set of a zone's entries.
 type Bits []uint64
 
-// NewBits returns an empty set with room for n entries.
-func NewBits(n int) Bits { return make(Bits, (n+63)/64) }
+// NewBits returns an empty set with room for n entries, in whole vectors of eight words.
+func NewBits(n int) Bits { return make(Bits, (n+511)/512*8) }
 
 // Has reports whether an entry is in the set.
 func (b Bits) Has(entry int) bool { return b[entry>>6]&(1<<(entry&63)) != 0 }
@@ -18,11 +22,7 @@ func (b Bits) Add(entry int) { b[entry>>6] |= 1 << (entry & 63) }
 func (b Bits) Remove(entry int) { b[entry>>6] &^= 1 << (entry & 63) }
 
 // RemoveAll takes out the entries of another set of the same zone.
-func (b Bits) RemoveAll(other Bits) {
-	for i, word := range other[:len(b)] {
-		b[i] &^= word
-	}
-}
+func (b Bits) RemoveAll(other Bits) { (*bitmap.Bitmap)(&b).AndNot(bitmap.Bitmap(other)) }
 
 // Next returns the first entry in [from, to), or to if there is none.
 func (b Bits) Next(from, to int) int {
