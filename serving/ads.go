@@ -20,8 +20,8 @@ import (
 const maxSlots = 50
 
 func (s *Service) getAd(c echo.Context) error {
-	return s.withSlot(c, func(r *request, zone *inventory.Zone, page string) error {
-		if r.fromBrowser(c, page); !r.fill(zone) {
+	return s.withSlot(c, s.browserVisit(c), func(r *request, zone *inventory.Zone, page string) error {
+		if r.fromBrowser(page); !r.fill(zone) {
 			return c.NoContent(http.StatusNoContent)
 		}
 		return web.EncodedJSON(c, http.StatusOK, r.body)
@@ -29,8 +29,8 @@ func (s *Service) getAd(c echo.Context) error {
 }
 
 // withSlot reads one slot from the query.
-func (s *Service) withSlot(c echo.Context, answer func(r *request, zone *inventory.Zone, page string) error) error {
-	r := s.begin(c.Request())
+func (s *Service) withSlot(c echo.Context, v visit, answer func(r *request, zone *inventory.Zone, page string) error) error {
+	r := s.begin(v)
 	defer r.end()
 	var zoneID, page string
 	slot := slotFacts{facts: &r.Facts}
@@ -70,7 +70,7 @@ func (s *Service) postAds(c echo.Context) error {
 	if err := web.Bind(c, &body); err != nil {
 		return err
 	}
-	return s.answerPage(c, &body, func(r *request) { r.fromBrowser(c, body.URL) })
+	return s.answerPage(c, s.browserVisit(c), &body, func(r *request) { r.fromBrowser(body.URL) })
 }
 
 // postTrustedAds serves a server that asks on behalf of a visitor.
@@ -96,20 +96,21 @@ func (s *Service) postTrustedAds(c echo.Context) error {
 	if faults != nil {
 		return faults
 	}
-	return s.answerPage(c, &body.pageBody, func(r *request) {
+	v := s.arrive(c.Request())
+	s.identify(&v, body.Visitor, body.Visitor != "", s.Requests.DescribeRemote(address, body.UserAgent), consent.Of(v.call).Permissions(s.Vendor))
+	return s.answerPage(c, v, &body.pageBody, func(r *request) {
 		r.baseURL = append(r.baseURL, s.PublicURL...)
 		r.addLanguage(body.Language)
 		r.addDomain(body.URL)
-		r.identify(body.Visitor, body.Visitor != "", s.Requests.DescribeRemote(address, body.UserAgent), consent.Of(r.call).Permissions(s.Vendor))
 	})
 }
 
 // answerPage checks every slot before it decides any, so that a refused call reserves nothing.
-func (s *Service) answerPage(c echo.Context, body *pageBody, identify func(*request)) error {
+func (s *Service) answerPage(c echo.Context, v visit, body *pageBody, addFacts func(*request)) error {
 	if len(body.Slots) == 0 || len(body.Slots) > maxSlots {
 		return web.Refuse(http.StatusBadRequest, "slots", "must have 1 to %d entries", maxSlots)
 	}
-	r := s.begin(c.Request())
+	r := s.begin(v)
 	defer r.end()
 	zones := make([]*inventory.Zone, len(body.Slots))
 	for i, slot := range body.Slots {
@@ -121,7 +122,7 @@ func (s *Service) answerPage(c echo.Context, body *pageBody, identify func(*requ
 			return err
 		}
 	}
-	identify(r)
+	addFacts(r)
 	r.body = append(r.body, `{"ads":[`...)
 	for i, slot := range body.Slots {
 		if i > 0 {

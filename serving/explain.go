@@ -28,7 +28,13 @@ func (s *Service) explain(c echo.Context) error {
 	if err := web.Bind(c, &body); err != nil {
 		return err
 	}
-	r := s.begin(c.Request())
+	v := s.arrive(c.Request())
+	if v.visitor = body.Visitor; v.visitor != "" {
+		if err := s.load(&v, v.visitor, max(patientRead, s.RedisDeadline)); err != nil {
+			return web.Unavailable("Redis did not answer", err)
+		}
+	}
+	r := s.begin(v)
 	defer r.end()
 	zone, err := r.zone("zone", body.Zone)
 	if err != nil {
@@ -55,10 +61,6 @@ func (s *Service) explain(c echo.Context) error {
 		return faults
 	}
 	// Without a visitor, the question is about one who has seen no ad.
-	if r.visitor, r.Known = body.Visitor, true; r.visitor != "" {
-		if err := r.loadVisitor(r.visitor, max(patientRead, s.RedisDeadline)); err != nil {
-			return web.Unavailable("Redis did not answer", err)
-		}
-	}
+	r.Known = r.Known || v.visitor == ""
 	return web.JSON(c, http.StatusOK, r.Explain(zone))
 }

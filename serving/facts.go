@@ -3,9 +3,6 @@ package serving
 import (
 	"net/http"
 	"strings"
-	"time"
-
-	"github.com/labstack/echo/v4"
 
 	"github.com/adloom/adloom/internal/web"
 	"github.com/adloom/adloom/topics/spelling"
@@ -44,13 +41,11 @@ func (s *slotFacts) addSizes(list string) {
 	}
 }
 
-// fromBrowser takes the visitor and the facts from a browser's own request. page may be empty.
-func (r *request) fromBrowser(c echo.Context, page string) {
+// fromBrowser takes the facts from a browser's own request. page may be empty.
+func (r *request) fromBrowser(page string) {
 	r.baseURL = r.Requests.AppendBaseURL(r.baseURL, r.call)
 	r.addLanguage(web.Header(r.call, "Accept-Language"))
 	r.addDomain(pageOf(r.call, page))
-	caller := r.Ensure(c.Response(), r.call, time.UnixMilli(r.NowMs))
-	r.identify(caller.Visitor, caller.Returning, caller.Client, caller.Permissions)
 }
 
 func pageOf(call *http.Request, stated string) string {

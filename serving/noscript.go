@@ -45,9 +45,9 @@ type framedAd struct {
 
 // getFrame answers with a page for an iframe. Its sandbox keeps a creative's scripts out of Adloom's origin.
 func (s *Service) getFrame(c echo.Context) error {
-	return s.withSlot(c, func(r *request, zone *inventory.Zone, page string) error {
+	return s.withSlot(c, s.browserVisit(c), func(r *request, zone *inventory.Zone, page string) error {
 		var ad *framedAd
-		if r.fromBrowser(c, page); r.fill(zone) {
+		if r.fromBrowser(page); r.fill(zone) {
 			if err := json.Unmarshal(r.body, &ad); err != nil {
 				return err
 			}
@@ -72,7 +72,7 @@ func (s *Service) email(c echo.Context, path string, unfilled echo.HandlerFunc) 
 	if c.QueryParam("key") == "" {
 		return web.Refuse(http.StatusBadRequest, "key", "is required, and must differ for each recipient and message")
 	}
-	return s.withSlot(c, func(r *request, zone *inventory.Zone, _ string) error {
+	return s.withSlot(c, s.arrive(c.Request()), func(r *request, zone *inventory.Zone, _ string) error {
 		ctx, cancel := context.WithTimeout(c.Request().Context(), patientRead)
 		defer cancel()
 		digest := sha256.Sum256([]byte(zone.Config.Id + "/" + c.QueryParam("key")))

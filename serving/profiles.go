@@ -1,13 +1,13 @@
 package serving
 
 import (
-	"context"
 	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/adloom/adloom/topics"
 	"github.com/adloom/adloom/topics/profile"
 )
 
@@ -19,44 +19,18 @@ const (
 
 var errResting = errors.New("not asking Redis after repeated failures")
 
-// profileReader reads a visitor's state with one command, batched with those of concurrent requests.
+// profileReader reads visitors' state from Redis.
 type profileReader struct {
-	pipeline         *redis.AutoPipeliner
+	*pipeline
+	cluster          *topics.Cluster
 	keys             *profile.Keys
 	failures         atomic.Int64
 	restingMs        atomic.Int64
 	reading, holding deadlines
 }
 
-type deadlines struct {
-	latest atomic.Pointer[sharedDeadline]
-}
-
-type sharedDeadline struct {
-	ends context.Context
-	at   time.Time
-	stop context.CancelFunc // never needed: it ends by itself
-}
-
-// after ends at most a fortieth early, so that the requests of that span share one timer.
-func (d *deadlines) after(within time.Duration) context.Context {
-	at, shared := time.Now().Add(within), d.latest.Load()
-	if shared == nil || shared.at.After(at) || at.Sub(shared.at) > within/40 {
-		shared = &sharedDeadline{at: at}
-		shared.ends, shared.stop = context.WithDeadline(context.Background(), at)
-		d.latest.Store(shared)
-	}
-	return shared.ends
-}
-
-func newProfileReader(client redis.UniversalClient, keys *profile.Keys) (*profileReader, error) {
-	pipeline, err := client.AsyncAutoPipeline()
-	return &profileReader{pipeline: pipeline, keys: keys}, err
-}
-
-// run sends a command with those of concurrent requests. After an error the command must not be read.
-func (r *profileReader) run(command redis.Cmder, within time.Duration, shared *deadlines) error {
-	return r.pipeline.Submit(context.Background(), command).WaitContext(shared.after(within))
+func newProfileReader(client redis.UniversalClient, cluster *topics.Cluster) *profileReader {
+	return &profileReader{pipeline: newPipeline(client, cluster.Partitions(topics.Profiles.Spec)), cluster: cluster, keys: profile.NewKeys(cluster)}
 }
 
 // stored is a visitor's state in Redis. Each part is empty if there is none.
@@ -70,12 +44,13 @@ func (r *profileReader) read(visitor string, forCaps bool, within time.Duration)
 			return stored{}, errResting
 		}
 	}
-	args := append(make([]any, 0, 4), "mget", r.keys.Profile(visitor))
+	partition := r.cluster.PartitionOf(visitor)
+	keys := append(make([]any, 0, 3), r.keys.Row(partition, visitor))
 	if forCaps {
-		args = append(args, r.keys.Holds(visitor), r.keys.Erased(visitor))
+		keys = append(keys, r.keys.HoldsIn(partition, visitor), r.keys.Row(partition, profile.ErasedKey(visitor)))
 	}
-	command := redis.NewStringSliceCmd(context.Background(), args...)
-	if err := r.run(command, within, &r.reading); err != nil {
+	found, err := r.get(r.reading.after(within), partition, keys...)
+	if err != nil {
 		r.failures.Add(1)
 		return stored{}, err
 	}
@@ -83,6 +58,6 @@ func (r *profileReader) read(visitor string, forCaps bool, within time.Duration)
 		r.failures.Store(0)
 	}
 	var values [3]string
-	copy(values[:], command.Val())
+	copy(values[:], found)
 	return stored{values[0], values[1], values[2]}, nil
 }

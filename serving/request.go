@@ -11,12 +11,10 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/adloom/adloom/internal/consent"
-	"github.com/adloom/adloom/internal/requestinfo"
 	"github.com/adloom/adloom/internal/token"
 	"github.com/adloom/adloom/internal/web"
 	"github.com/adloom/adloom/serving/decide"
 	"github.com/adloom/adloom/serving/inventory"
-	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/macro"
 	"github.com/adloom/adloom/topics/pb"
 	"github.com/adloom/adloom/topics/profile"
@@ -28,14 +26,7 @@ import (
 type request struct {
 	*Service
 	*decide.Page
-	index *inventory.Index
-	// visitor is empty if the decision may not be linked to one.
-	visitor string
-	// invalid says why its events will not be billed.
-	invalid string
-	// measured lets third parties' trackers through.
-	measured bool
-	call     *http.Request
+	visit
 	decision string
 	baseURL  []byte
 	token    []byte
@@ -44,11 +35,13 @@ type request struct {
 	profile  pb.ServingProfile
 }
 
-func (s *Service) begin(call *http.Request) *request {
+func (s *Service) begin(v visit) *request {
 	r := s.requests.Get().(*request)
-	r.index, r.visitor, r.baseURL, r.body = s.store.Index(), "", r.baseURL[:0], r.body[:0]
-	r.call, r.invalid, r.measured = call, "", false
-	r.Reset(r.index, time.Now().UnixMilli())
+	r.visit, r.baseURL, r.body = v, r.baseURL[:0], r.body[:0]
+	r.Reset(r.index, v.started.UnixMilli())
+	if v.client.AddTo(&r.Facts); v.loaded && r.addProfile() != nil {
+		r.Metrics.WithoutProfile.Inc()
+	}
 	return r
 }
 
@@ -65,49 +58,27 @@ func (r *request) zone(field, id string) (*inventory.Zone, error) {
 	return zone, nil
 }
 
-// loadVisitor adds the visitor's segments and caps. If Redis does not answer, the request goes on without them.
-func (r *request) loadVisitor(visitor string, within time.Duration) error {
-	lapsedMs := r.lapsedBefore() // before the read, so that the profile is at least as new
-	stored, err := r.profiles.read(visitor, r.index.Capped, within)
-	if err != nil {
-		return err
-	}
+// addProfile adds the visitor's segments and caps.
+func (r *request) addProfile() error {
 	// The profile's strings point into the request's buffer, and so last as long as the request.
 	p := &r.profile
 	p.ResetVT()
-	r.encoded = append(r.encoded[:0], stored.profile...)
+	r.encoded = append(r.encoded[:0], r.stored.profile...)
 	if err := p.UnmarshalVTUnsafe(r.encoded); err != nil {
 		return err
 	}
 	profile.Segments(p, r.index.Rules, r.NowMs, func(in profile.Interval) { r.Facts.Add(targeting.Segment, in.Segment) })
-	r.History.Reset(p.CapUses, stored.holds, lapsedMs)
+	r.History.Reset(p.CapUses, r.stored.holds, r.lapsedMs)
 	// Impressions that are not linked to the visitor would never count toward a cap.
-	r.Known = r.visitor != "" && stored.erased == ""
+	r.Known = r.visitor != "" && r.stored.erased == ""
 	return nil
-}
-
-// identify uses as much of a visitor as they allow. returning says that they may have a profile.
-func (r *request) identify(visitor string, returning bool, client requestinfo.Client, allowed consent.Permissions) {
-	client.AddTo(&r.Facts)
-	// A tool may have asked for a browser, so its ads are judged by whoever shows them.
-	if r.measured = allowed.Allow(consent.Measure); client.Invalid != event.Tool {
-		r.invalid = client.Invalid
-	}
-	if allowed.Allow(consent.BuildProfile | consent.Measure) {
-		r.visitor = visitor
-	}
-	if returning && allowed.Allow(consent.UseProfile) {
-		if r.loadVisitor(visitor, r.RedisDeadline) != nil {
-			r.Metrics.WithoutProfile.Inc()
-		}
-	}
 }
 
 // Hold implements decide.Holder. It has what the profile's read has left of the deadline. A hold that is given up
 // on may still be taken, and then lapses.
 func (r *request) Hold(item *inventory.Item) bool {
 	run := func(command redis.Cmder) error {
-		return r.profiles.run(command, max(time.Until(time.UnixMilli(r.NowMs).Add(r.RedisDeadline)), r.RedisDeadline/8), &r.profiles.holding)
+		return r.profiles.run(r.profiles.holding.after(max(time.Until(r.started.Add(r.RedisDeadline)), r.RedisDeadline/8)), command)
 	}
 	held, err := r.History.Hold(run, r.profiles.keys.Holds(r.visitor), item.Caps, profile.Hash(r.decision), r.NowMs)
 	r.Known = err == nil

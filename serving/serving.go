@@ -21,7 +21,6 @@ import (
 	"github.com/adloom/adloom/serving/decide"
 	"github.com/adloom/adloom/serving/inventory"
 	"github.com/adloom/adloom/topics"
-	"github.com/adloom/adloom/topics/profile"
 )
 
 // Dependencies are what the role is built from.
@@ -59,10 +58,8 @@ func New(dependencies Dependencies) (s *Service, err error) {
 	s = &Service{Dependencies: dependencies, store: inventory.NewStore()}
 	s.filled, s.unfilled = s.Metrics.Slots.WithLabelValues("filled"), s.Metrics.Slots.WithLabelValues("empty")
 	s.Follower = inventory.NewFollower(s.Cluster, s.store)
-	keys := profile.NewKeys(s.Cluster)
-	if s.profiles, err = newProfileReader(s.Redis, keys); err != nil {
-		return nil, err
-	}
+	s.profiles = newProfileReader(s.Redis, s.Cluster)
+	keys := s.profiles.keys
 	s.traffic = budget.NewTraffic(s.Redis, keys.Shared("traffic"))
 	s.leases = budget.NewLeases(s.Redis, func(id string) string { return keys.Shared("lease:" + id) }, s.traffic, s.lapsedBefore)
 	s.requests.New = func() any {
@@ -102,6 +99,7 @@ func (s *Service) Tasks() map[string]func(context.Context) error {
 	return map[string]func(context.Context) error{
 		"follow the index":    s.FollowIndex,
 		"follow delivery":     s.FollowDelivery,
+		"read profiles":       s.profiles.send,
 		"renew leases":        s.leases.Run,
 		"settle reservations": every(time.Second, s.settle),
 		"share traffic":       every(10*time.Second, func(ctx context.Context) error { return s.traffic.Share(ctx, time.Now()) }),

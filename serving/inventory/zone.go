@@ -16,7 +16,7 @@ import (
 // Zone is a zone's index, linked to its line items.
 type Zone struct {
 	Config  *pb.Zone
-	Matcher *match.Matcher
+	Matcher match.Matcher
 	// Items has the line item of each entry. An item with alternatives has several in a row.
 	Items []*Item
 	// Capped is the entries with a frequency cap, or nil if there are none.

@@ -11,15 +11,15 @@ import (
 )
 
 // Compile unpacks a zone's index.
-func Compile(zone *pb.ZoneIndex) (*Matcher, error) {
-	u := unpacker{Matcher: new(Matcher), entries: len(zone.Entries), bitmap: roaring.New()}
+func Compile(zone *pb.ZoneIndex) (Matcher, error) {
+	u := unpacker{entries: len(zone.Entries), bitmap: roaring.New()}
 	count := 0
 	for _, encoded := range zone.Fields {
 		count += len(encoded.Postings)
 	}
 	u.postings = newPostings(count)
 	for i, encoded := range zone.Fields {
-		u.fields = append(u.fields, field{encoded.Dimension, targeting.Selector(encoded.Dimension), u.unpack(encoded.Restricted)})
+		u.fields = append(u.fields, field{encoded.Dimension, targeting.SelectorOf(encoded.Dimension), u.unpack(encoded.Restricted)})
 		for _, p := range encoded.Postings {
 			key := keyOf(i, p.Value)
 			*u.postings.place(key) = posting{key, u.unpack(p.Include), u.unpack(p.Exclude)}
@@ -30,7 +30,7 @@ func Compile(zone *pb.ZoneIndex) (*Matcher, error) {
 }
 
 type unpacker struct {
-	*Matcher
+	Matcher
 	entries int
 	bitmap  *roaring.Bitmap
 	err     error

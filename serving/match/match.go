@@ -18,7 +18,7 @@ type Matcher struct {
 
 type field struct {
 	dimension  string
-	values     func(*targeting.Facts) []string
+	selector   targeting.Selector
 	restricted set
 }
 
@@ -36,7 +36,7 @@ type Scratch struct {
 func (m *Matcher) lookUp(facts *targeting.Facts, s *Scratch) {
 	s.found, s.ends = s.found[:0], s.ends[:0]
 	for i := range m.fields {
-		for _, value := range m.fields[i].values(facts) {
+		for _, value := range facts.Select(m.fields[i].selector) {
 			s.found = append(s.found, posting{key: keyOf(i, value)})
 		}
 		s.ends = append(s.ends, len(s.found))

@@ -52,11 +52,6 @@ func (k *Keys) Profile(visitor string) string {
 	return k.Row(k.cluster.PartitionOf(visitor), visitor)
 }
 
-// Erased holds what the visitor's erasure has left.
-func (k *Keys) Erased(visitor string) string {
-	return k.Row(k.cluster.PartitionOf(visitor), ErasedKey(visitor))
-}
-
 // Row holds a row of the profiles topic.
 func (k *Keys) Row(partition int32, key string) string { return k.tags[partition] + "p" + key }
 

@@ -78,26 +78,36 @@ func (f *Facts) First(d Dimension) string {
 
 var anySize = []string{AnySize}
 
-// Selector returns the function that reads an index field's values from the facts.
-func Selector(dimension string) func(*Facts) []string {
-	if d, ok := Named(dimension); ok {
-		return func(f *Facts) []string { return f.values[d] }
+// Selector says which of a request's values an index field tests.
+type Selector struct {
+	dimension Dimension
+	key       string // of a custom key
+	orAnySize bool
+}
+
+// SelectorOf takes the name of a field's dimension.
+func SelectorOf(name string) Selector {
+	if d, ok := Named(name); ok {
+		return Selector{dimension: d}
 	}
-	if dimension == Fit {
-		return func(f *Facts) []string {
-			if len(f.values[Size]) == 0 {
-				return anySize
-			}
-			return f.values[Size]
-		}
+	if name == Fit {
+		return Selector{dimension: Size, orAnySize: true}
 	}
-	name := strings.TrimPrefix(dimension, KeyPrefix)
-	return func(f *Facts) []string {
+	return Selector{key: strings.TrimPrefix(name, KeyPrefix)}
+}
+
+// Select returns the values that a field tests.
+func (f *Facts) Select(s Selector) []string {
+	switch {
+	case s.key != "":
 		for i := range f.keys {
-			if f.keys[i].name == name {
+			if f.keys[i].name == s.key {
 				return f.keys[i].values
 			}
 		}
 		return nil
+	case s.orAnySize && len(f.values[Size]) == 0:
+		return anySize
 	}
+	return f.values[s.dimension]
 }
