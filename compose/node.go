@@ -95,11 +95,7 @@ func (n *node) keepRunning(what string, work func(context.Context) error) {
 
 // start wires the roles and returns once they are ready.
 func (n *node) start(ctx context.Context, roles []string, instance string) error {
-	if slices.Contains(roles, roleProcessors) {
-		paceCollector(150) // they make far more garbage than they keep
-	} else {
-		paceCollector(60)
-	}
+	paceCollector()
 	public, admin := web.NewRouter(), web.NewRouter()
 	for name, router := range map[string]*echo.Echo{"public": public, "admin": admin} {
 		waiting, err := newQueue()

@@ -9,3 +9,4 @@ plugins:
       - module=github.com/adloom/adloom/topics/pb
       - features=marshal+unmarshal+unmarshal_unsafe+size+clone+equal+pool
       - pool=github.com/adloom/adloom/topics/pb.ServingProfile
+      - pool=github.com/adloom/adloom/topics/pb.Profile

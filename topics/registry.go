@@ -84,6 +84,8 @@ type Spec struct {
 type Message[M any] interface {
 	*M
 	proto.Message
+	SizeVT() int
+	MarshalToSizedBufferVT([]byte) (int, error)
 	MarshalVT() ([]byte, error)
 	UnmarshalVT([]byte) error
 }

@@ -159,7 +159,7 @@ func TestRedisCluster(t *testing.T) {
 	require.Equal(t, want, profilesOf(stack))
 }
 
-func TestLapsedProfilesLeaveTheLog(t *testing.T) {
+func TestLapsedProfilesLeaveTheLogAndRedis(t *testing.T) {
 	t.Parallel()
 	redis := harness.RedisServer(t)
 	stack := harness.Up(t, "--redis", redis.Address, "--profile-lifetime", "7d")
@@ -177,6 +177,9 @@ func TestLapsedProfilesLeaveTheLog(t *testing.T) {
 	require.NoError(t, redis.Client.FlushAll(context.Background()).Err()) // which brings the daily sweep forward
 	harness.Eventually(t, "the profile is deleted", func() bool { return strings.Contains(stack.CLI("tail", "profiles"), `"key":"lapsed","value":null`) })
 	require.NotContains(t, stack.CLI("tail", "profiles"), `"key":"kept","value":null`)
+	stored := func(visitor string) bool { return len(redis.Client.Keys(context.Background(), "*}p"+visitor).Val()) > 0 }
+	harness.Eventually(t, "Redis has only the other", func() bool { return !stored("lapsed") && stored("kept") })
+	stack.CLI("verify")
 }
 
 func TestBackupAndRestore(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/adloom/adloom/topics/delivery"
@@ -29,7 +30,7 @@ func learn(ad *pb.AdDelivery, e *pb.Event) {
 		if evidence := ad.Segments[segment]; evidence != nil {
 			add(evidence, e, weight)
 		} else if e.Type == event.Impression && len(ad.Segments) < delivery.MaxSegments {
-			add(entry(&ad.Segments, segment), e, weight)
+			add(entry(&ad.Segments, strings.Clone(segment)), e, weight)
 		}
 	}
 	if delivery.Results(ad.Overall, e.Price) > maxResults {

@@ -5,6 +5,7 @@ package delivery
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/axiomhq/hyperloglog"
 
@@ -18,22 +19,24 @@ const keptDays = 45
 // Ledger holds the totals of some line items. Its folds use no clock and no I/O, so a replay charges the same.
 type Ledger struct {
 	accounts map[string]*account
-	changed  map[string]*account
+	changed  []*account
 }
 
 type account struct {
-	row   *pb.Delivery
-	reach hyperloglog.Sketch
+	lineItem string
+	row      *pb.Delivery
+	reach    hyperloglog.Sketch
+	changed  bool
 }
 
 // NewLedger returns an empty ledger.
 func NewLedger() *Ledger {
-	return &Ledger{accounts: map[string]*account{}, changed: map[string]*account{}}
+	return &Ledger{accounts: map[string]*account{}}
 }
 
 // Load sets a line item's totals from its row.
 func (l *Ledger) Load(lineItem string, row *pb.Delivery) error {
-	a := &account{row: row}
+	a := &account{lineItem: lineItem, row: row}
 	l.accounts[lineItem] = a
 	sketch := row.ReachSketch
 	if row.ReachSketch = nil; len(sketch) == 0 {
@@ -43,6 +46,7 @@ func (l *Ledger) Load(lineItem string, row *pb.Delivery) error {
 }
 
 // Charge counts an event, and lowers its cost to what the line item's spend goals have left.
+// It keeps none of the event's texts, which may point into a whole fetch.
 func (l *Ledger) Charge(e *pb.Event) {
 	budget := e.Budget
 	if e.Budget = nil; e.LineItem == "" {
@@ -50,10 +54,12 @@ func (l *Ledger) Charge(e *pb.Event) {
 	}
 	a := l.accounts[e.LineItem]
 	if a == nil {
-		a = &account{row: &pb.Delivery{Total: new(pb.Counts)}}
-		l.accounts[e.LineItem] = a
+		a = &account{lineItem: strings.Clone(e.LineItem), row: &pb.Delivery{Total: new(pb.Counts)}}
+		l.accounts[a.lineItem] = a
 	}
-	l.changed[e.LineItem] = a
+	if !a.changed {
+		a.changed, l.changed = true, append(l.changed, a)
+	}
 	day, kept := a.day(budget.GetDay())
 	if budget.GetLifetime() > 0 {
 		e.Cost = min(e.Cost, max(0, budget.Lifetime-a.row.Total.Spend))
@@ -63,8 +69,9 @@ func (l *Ledger) Charge(e *pb.Event) {
 			e.Cost = 0 // what that day has already cost is no longer known
 		}
 	}
-	ad := entry(&a.row.Ads, e.Ad)
-	if ad.Total == nil {
+	ad := a.row.Ads[e.Ad]
+	if ad == nil {
+		ad = entry(&a.row.Ads, strings.Clone(e.Ad))
 		ad.Total, ad.Overall = new(pb.Counts), new(pb.Evidence)
 	}
 	for _, counts := range []*pb.Counts{a.row.Total, day, ad.Total} {
@@ -83,13 +90,13 @@ func (l *Ledger) Charge(e *pb.Event) {
 
 // Changed returns the rows that have changed since the last call. They are valid until the next Charge.
 func (l *Ledger) Changed(each func(lineItem string, row *pb.Delivery)) {
-	for lineItem, a := range l.changed {
+	for _, a := range l.changed {
 		a.row.Reach = a.reach.Estimate()
 		a.row.ReachSketch, _ = a.reach.MarshalBinary()
-		each(lineItem, a.row)
-		a.row.ReachSketch = nil
+		each(a.lineItem, a.row)
+		a.row.ReachSketch, a.changed = nil, false
 	}
-	clear(l.changed)
+	l.changed = l.changed[:0]
 }
 
 // HasChanges reports whether Changed has any rows.

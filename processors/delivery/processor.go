@@ -94,16 +94,17 @@ func (w *worker) restore(records []*kgo.Record) error {
 // process charges a batch. After a restart, events that were passed on but are not in the stored rows
 // are charged again without being passed on again.
 func (w *worker) process(ctx context.Context, records []*kgo.Record, next int64) error {
-	var outputs []*kgo.Record
+	outputs, arena, e := make([]*kgo.Record, 0, len(records)+1), w.Cluster.NewArena(), new(pb.Event)
 	for _, record := range records {
-		e, err := topics.Unbilled.Decode(record.Value)
+		*e = pb.Event{}
+		err := e.UnmarshalVTUnsafe(record.Value)
 		topic, known := topics.ByEventType[e.Type]
 		if err != nil || !known {
 			slog.Warn("skipping a record that Adloom did not write", "topic", record.Topic, "offset", record.Offset)
 			continue
 		}
 		if w.ledger.Charge(e); record.Offset >= w.checkpoint.Next {
-			outputs = append(outputs, topic.Record(w.Cluster, cmp.Or(e.Visitor, e.Decision), e))
+			outputs = append(outputs, topic.Append(arena, cmp.Or(e.Visitor, e.Decision), e))
 		}
 	}
 	checkpoint := &pb.Checkpoint{Next: max(next, w.checkpoint.Next), Stored: w.checkpoint.Stored}
@@ -113,9 +114,12 @@ func (w *worker) process(ctx context.Context, records []*kgo.Record, next int64)
 	if checkpoint.EqualVT(w.checkpoint) {
 		return nil
 	}
-	_, err := w.writer.Commit(ctx, outputs, checkpoint)
+	if _, err := w.writer.Commit(ctx, outputs, checkpoint); err != nil {
+		return err
+	}
+	arena.Release()
 	w.checkpoint = checkpoint
-	return err
+	return nil
 }
 
 func (w *worker) appendRows(records []*kgo.Record) []*kgo.Record {

@@ -20,21 +20,21 @@ func refuse(record *kgo.Record, e *pb.Event, reason, detail string) *pb.Invalid 
 	}
 }
 
-// admit makes an event that anyone may have written well formed, or else says why it is set aside.
-func admit(record *kgo.Record, now time.Time) (*pb.Event, *pb.Invalid) {
-	e := new(pb.Event)
+// admit overwrites e with an event that anyone may have written, and makes it well formed or else says why it is set aside.
+func admit(e *pb.Event, record *kgo.Record, now time.Time) *pb.Invalid {
+	*e = pb.Event{}
 	if err := e.UnmarshalVTUnsafe(record.Value); err != nil {
-		return nil, refuse(record, nil, event.Undecodable, err.Error())
+		return refuse(record, nil, event.Undecodable, err.Error())
 	}
 	if len(record.Value) > event.MaxBytes && e.Type != event.Merge && e.Type != event.Order {
-		return nil, refuse(record, e, event.Malformed, "the record is larger than 32 KB")
+		return refuse(record, e, event.Malformed, "the record is larger than 32 KB")
 	}
 	e.ReceivedMs = cmp.Or(e.ReceivedMs, record.Timestamp.UnixMilli())
 	if age := now.UnixMilli() - e.ReceivedMs; age > event.Retention.Milliseconds() || -age > event.DecisionWindow.Milliseconds() {
-		return nil, refuse(record, e, event.Malformed, "received_ms is far from the present")
+		return refuse(record, e, event.Malformed, "received_ms is far from the present")
 	}
 	if faults := event.Check(e); faults != nil {
-		return nil, refuse(record, e, event.Malformed, faults.Error())
+		return refuse(record, e, event.Malformed, faults.Error())
 	}
 	if e.Type != event.Conversion {
 		e.Advertiser, e.Value = "", 0
@@ -42,9 +42,9 @@ func admit(record *kgo.Record, now time.Time) (*pb.Event, *pb.Invalid) {
 	e.LineItem, e.Campaign, e.Site, e.Attribution, e.Segments = "", "", "", "", nil
 	e.ImpressionMs, e.Implied, e.Cost, e.Budget, e.Sender, e.Sequence = 0, false, 0, nil, 0, 0
 	if e.Invalid != "" {
-		return nil, setAside(e, e.Invalid)
+		return setAside(e, e.Invalid)
 	}
-	return e, nil
+	return nil
 }
 
 func setAside(e *pb.Event, reason string) *pb.Invalid {

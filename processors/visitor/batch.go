@@ -2,12 +2,13 @@ package visitor
 
 import (
 	"context"
-	"strings"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/adloom/adloom/topics/event"
 	"github.com/adloom/adloom/topics/pb"
+	"github.com/adloom/adloom/topics/profile"
 )
 
 // batch is the records that are committed together, by visitor. A profile is then decoded, folded and
@@ -59,7 +60,7 @@ func (w *worker) sort(ctx context.Context, records []*kgo.Record) (*batch, error
 		visitor := visitorOf(record, e)
 		part := byVisitor[visitor]
 		if part == nil {
-			part = &pending{visitor: strings.Clone(visitor)} // or the cache would keep the whole fetch
+			part = &pending{visitor: visitor}
 			byVisitor[visitor], b.visitors = part, append(b.visitors, part)
 		}
 		part.records = append(part.records, record)
@@ -67,21 +68,16 @@ func (w *worker) sort(ctx context.Context, records []*kgo.Record) (*batch, error
 	return b, w.load(ctx, b.visitors...)
 }
 
-// load finds the stored profiles, in the cache or else in Redis.
+// load finds the stored profiles, in the cache or else in Redis. An erased visitor has none, but what their erasure left.
 func (w *worker) load(ctx context.Context, parts ...*pending) error {
 	var missing []*pending
-	var visitors []string
 	for _, part := range parts {
 		if part.stored = w.cache.get(part.visitor); part.stored == nil && part.visitor != "" {
-			missing, visitors = append(missing, part), append(visitors, part.visitor)
+			missing = append(missing, part)
 		}
 	}
-	if missing == nil {
-		return nil
+	if err := w.view.read(ctx, missing, func(visitor string) string { return visitor }); err != nil {
+		return err
 	}
-	stored, err := w.view.read(ctx, visitors)
-	for i, encoded := range stored {
-		missing[i].stored = encoded
-	}
-	return err
+	return w.view.read(ctx, slices.DeleteFunc(missing, func(part *pending) bool { return len(part.stored) > 0 }), profile.ErasedKey)
 }

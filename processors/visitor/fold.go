@@ -78,7 +78,7 @@ func (f *Folder) Fold(p *pb.Profile, e *pb.Event) (invalid string) {
 	if !e.Anonymous {
 		p.LapsesMs = max(p.LapsesMs, e.TimeMs+f.lifetimeMs)
 	}
-	if !e.Anonymous || e.Id != "" || p.Exposures != nil {
+	if !e.Anonymous || e.Id != "" || len(p.Exposures) > 0 {
 		p.KeepUntilMs = max(p.KeepUntilMs, p.LapsesMs, e.ReceivedMs+2*event.DecisionWindow.Milliseconds())
 	}
 	return ""

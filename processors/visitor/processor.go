@@ -46,6 +46,9 @@ type worker struct {
 	cache    *cache
 	folder   *Folder
 	maxBatch int
+	// Each visitor's profile and first events are decoded into these, which then stay in the processor's cache.
+	profile pb.Profile
+	events  [16]pb.Event
 }
 
 // Run takes over a partition, brings Redis up to the log, and folds until an error.
@@ -102,6 +105,7 @@ func (w *worker) follow(ctx context.Context, reader *topics.Reader, lapsed <-cha
 }
 
 func (w *worker) process(ctx context.Context, records []*kgo.Record, next int64) error {
+	w.cache.age()
 	b, err := w.sort(ctx, records)
 	if err != nil {
 		return err
@@ -137,15 +141,15 @@ func (w *worker) process(ctx context.Context, records []*kgo.Record, next int64)
 
 // fold forwards what a producer with another partitioner has put in the wrong partition.
 func (w *worker) fold(part *pending, out *output, now time.Time) error {
-	p, err := decodeProfile(part.stored)
-	if err != nil {
+	p := &w.profile
+	if err := decodeProfile(p, part.stored); err != nil {
 		return err
 	}
 	var refused []*pb.Invalid
 	misplaced, folded := w.Cluster.PartitionOf(part.visitor) != w.view.partition, false
-	for _, record := range part.records {
-		e, invalid := admit(record, now)
-		switch {
+	for i, record := range part.records {
+		e := w.roomFor(i)
+		switch invalid := admit(e, record, now); {
 		case invalid != nil:
 			refused = append(refused, invalid)
 		case misplaced:
@@ -172,11 +176,19 @@ func (w *worker) fold(part *pending, out *output, now time.Time) error {
 	return nil
 }
 
+func (w *worker) roomFor(i int) *pb.Event {
+	if i < len(w.events) {
+		return &w.events[i]
+	}
+	return new(pb.Event)
+}
+
 // commit writes to Kafka, and only then to Redis.
 func (w *worker) commit(ctx context.Context, out *output, next int64) error {
 	offset, err := w.writer.Commit(ctx, out.records, &pb.Checkpoint{Next: next, Stored: next})
 	if err != nil {
 		return err
 	}
+	defer out.arena.Release()
 	return w.view.write(ctx, out.rows, profile.Checkpoint{Profiles: offset + 1, Events: next})
 }

@@ -27,7 +27,8 @@ func (w *worker) isCopy(ctx context.Context, b *batch, e *pb.Event) (_ bool, err
 	if receipts == nil {
 		part := &pending{visitor: profile.SenderKey(e.Sender)}
 		if err = w.load(ctx, part); err == nil {
-			receipts, err = decodeProfile(part.stored)
+			receipts = new(pb.Profile)
+			err = decodeProfile(receipts, part.stored)
 		}
 		if err != nil {
 			return false, err

@@ -12,17 +12,17 @@ import (
 
 // output is what a batch writes. The rows are among the records.
 type output struct {
-	cluster   *topics.Cluster
+	arena     *topics.Arena
 	partition int32
 	records   []*kgo.Record
-	rows      []row
+	rows      []*kgo.Record
 	valid     map[pb.EventType]float64
 	invalid   map[string]float64
 }
 
 func newOutput(cluster *topics.Cluster, partition int32, events int) *output {
 	return &output{
-		cluster: cluster, partition: partition, records: make([]*kgo.Record, 0, 3*events+1), rows: make([]row, 0, events),
+		arena: cluster.NewArena(), partition: partition, records: make([]*kgo.Record, 0, 3*events+1), rows: make([]*kgo.Record, 0, events),
 		valid: map[pb.EventType]float64{}, invalid: map[string]float64{},
 	}
 }
@@ -36,8 +36,9 @@ func (o *output) add(record *kgo.Record) {
 
 // addRow returns the encoded profile. A nil one deletes the row.
 func (o *output) addRow(key string, p *pb.Profile) []byte {
-	record := topics.Profiles.RecordIn(o.cluster, o.partition, key, p)
-	o.records, o.rows = append(o.records, record), append(o.rows, row{record, p.GetKeepUntilMs()})
+	record := topics.Profiles.Append(o.arena, key, p)
+	record.Partition = o.partition
+	o.records, o.rows = append(o.records, record), append(o.rows, record)
 	return record.Value
 }
 
@@ -46,7 +47,7 @@ func (o *output) addInvalid(refused []*pb.Invalid, erased bool) {
 		if o.invalid[invalid.Reason]++; erased {
 			invalid = &pb.Invalid{TimeMs: invalid.TimeMs, Type: invalid.Type, Reason: invalid.Reason}
 		}
-		o.add(topics.Invalid.Record(o.cluster, invalid.Visitor, invalid))
+		o.add(topics.Invalid.Append(o.arena, invalid.Visitor, invalid))
 	}
 }
 
@@ -54,24 +55,24 @@ func (o *output) addInvalid(refused []*pb.Invalid, erased bool) {
 func (o *output) addFolded(folded *Outputs) {
 	for _, e := range folded.Events {
 		if event.Billable(e.Type) {
-			o.add(topics.Unbilled.Record(o.cluster, cmp.Or(e.LineItem, e.Visitor), e))
+			o.add(topics.Unbilled.Append(o.arena, cmp.Or(e.LineItem, e.Visitor), e))
 		} else {
-			o.add(topics.ByEventType[e.Type].Record(o.cluster, e.Visitor, e))
+			o.add(topics.ByEventType[e.Type].Append(o.arena, e.Visitor, e))
 		}
 	}
 	for _, change := range folded.Memberships {
-		o.add(topics.Memberships.Record(o.cluster, change.Visitor, change))
+		o.add(topics.Memberships.Append(o.arena, change.Visitor, change))
 	}
 	for session, visitor := range folded.Sessions {
 		session.Visitor = visitor
-		o.add(topics.Sessions.Record(o.cluster, visitor, session))
+		o.add(topics.Sessions.Append(o.arena, visitor, session))
 		session.Visitor = "" // the profile's copy does without
 	}
 	for _, e := range folded.Forwards {
-		o.add(topics.Events.Record(o.cluster, e.Visitor, e))
+		o.add(topics.Events.Append(o.arena, e.Visitor, e))
 	}
 	for _, erasure := range folded.Erasures {
-		o.add(topics.Erasures.Record(o.cluster, erasure.Visitor, erasure))
+		o.add(topics.Erasures.Append(o.arena, erasure.Visitor, erasure))
 		o.addRow(erasure.Visitor, nil)
 	}
 	clear(folded.Sessions)

@@ -56,7 +56,7 @@ func (v *view) restore(ctx context.Context, cluster *topics.Cluster) error {
 		}
 	}
 	return cluster.Replay(ctx, topics.Profiles.At(v.partition, v.checkpoint.Profiles), func(records []*kgo.Record) error {
-		var rows []row
+		var rows []*kgo.Record
 		next := v.checkpoint
 		for _, record := range records {
 			next.Profiles = record.Offset + 1
@@ -70,13 +70,12 @@ func (v *view) restore(ctx context.Context, cluster *topics.Cluster) error {
 	})
 }
 
-// rowOf takes a record that does not decode for a deletion.
-func rowOf(record *kgo.Record) row {
-	p, err := topics.Profiles.Decode(record.Value)
-	if err != nil {
-		return row{record, 0}
+// rowOf takes a record that is no profile for a deletion.
+func rowOf(record *kgo.Record) *kgo.Record {
+	if keptUntil(record.Value) == 0 {
+		record.Value = nil
 	}
-	return row{record, p.KeepUntilMs}
+	return record
 }
 
 // dropStrays deletes the profiles in Redis that the log does not have.

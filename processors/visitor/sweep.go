@@ -10,10 +10,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/adloom/adloom/internal/retry"
+	"github.com/adloom/adloom/topics/pb"
 )
 
 // findLapsed reads the partition of `profiles` once a day, and sends the keys of the rows whose time is over.
-// Redis forgets those by itself, but a compacted topic keeps a row until it is deleted.
 func (w *worker) findLapsed(ctx context.Context, found chan<- []string) error {
 	partition := w.view.partition
 	swept := w.view.keys.Shared(fmt.Sprint("swept:", partition))
@@ -23,7 +23,7 @@ func (w *worker) findLapsed(ctx context.Context, found chan<- []string) error {
 		}
 		lapsed, nowMs := map[string]bool{}, time.Now().UnixMilli()
 		err := replayRows(ctx, w.Cluster, partition, 0, func(record *kgo.Record) {
-			if delete(lapsed, string(record.Key)); record.Value != nil && rowOf(record).keepUntilMs < nowMs {
+			if delete(lapsed, string(record.Key)); record.Value != nil && keptUntil(record.Value) < nowMs {
 				lapsed[string(record.Key)] = true
 			}
 		})
@@ -43,20 +43,27 @@ func (w *worker) findLapsed(ctx context.Context, found chan<- []string) error {
 
 // deleteLapsed passes over the rows that an event has revived since they were found.
 func (w *worker) deleteLapsed(ctx context.Context, keys []string) error {
-	stored, err := w.view.read(ctx, keys)
-	if err != nil {
-		return err
-	}
 	out := newOutput(w.Cluster, w.view.partition, len(keys))
-	for i, key := range keys {
-		p, err := decodeProfile(stored[i])
+	for some := range slices.Chunk(keys, maxKeys) {
+		stored, err := w.view.current(ctx, some)
 		if err != nil {
 			return err
 		}
-		if p.KeepUntilMs < time.Now().UnixMilli() {
-			out.addRow(key, nil)
-			w.cache.forget(key)
+		for i, key := range some {
+			if keptUntil([]byte(stored[i])) < time.Now().UnixMilli() {
+				out.addRow(key, nil)
+				w.cache.forget(key)
+			}
 		}
 	}
 	return w.commit(ctx, out, w.view.checkpoint.Events)
+}
+
+// keptUntil is zero for a row that is missing or does not decode.
+func keptUntil(encoded []byte) int64 {
+	var p pb.Profile
+	if p.UnmarshalVTUnsafe(encoded) != nil {
+		return 0
+	}
+	return p.KeepUntilMs
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -61,9 +60,8 @@ type comparison struct {
 }
 
 type logged struct {
-	hash        uint64
-	keepUntilMs int64
-	compared    bool
+	hash     uint64
+	compared bool
 }
 
 func (c *comparison) run(ctx context.Context) error {
@@ -80,11 +78,7 @@ func (c *comparison) run(ctx context.Context) error {
 }
 
 func (c *comparison) compare(ctx context.Context, keys []string) error {
-	names := make([]string, len(keys))
-	for i, key := range keys {
-		names[i] = c.keys.Row(c.partition, key)
-	}
-	stored, values, err := c.get(ctx, names)
+	stored, values, err := c.get(ctx, keys)
 	if err != nil {
 		return err
 	}
@@ -94,10 +88,7 @@ func (c *comparison) compare(ctx context.Context, keys []string) error {
 	}
 	for i, key := range keys {
 		row, inLog := c.rows[key]
-		value, inRedis := values[i].(string)
-		// Redis's clock may be a little ahead of this one.
-		lapsed := row.keepUntilMs < time.Now().Add(time.Minute).UnixMilli()
-		if inRedis && (!inLog || xxhash.Sum64String(value) != row.hash) || !inRedis && !lapsed {
+		if inLog != (values[i] != "") || inLog && xxhash.Sum64String(values[i]) != row.hash {
 			c.wrong[key] = true
 		}
 		if row.compared = true; inLog {
@@ -113,10 +104,12 @@ func (c *comparison) advance(ctx context.Context, to profile.Checkpoint) (err er
 	}
 	for c.checkpoint = to; err == nil; c.unread, err = c.reader.Poll(ctx, 0, 0) {
 		for ; len(c.unread) > 0 && c.unread[0].Offset < to.Profiles; c.unread = c.unread[1:] {
-			if record := c.unread[0]; record.Value == nil {
+			switch record := c.unread[0]; {
+			case topics.CheckpointOf(record) != nil:
+			case rowOf(record).Value == nil:
 				delete(c.rows, string(record.Key))
-			} else if topics.CheckpointOf(record) == nil {
-				c.rows[string(record.Key)] = logged{hash: xxhash.Sum64(record.Value), keepUntilMs: rowOf(record).keepUntilMs}
+			default:
+				c.rows[string(record.Key)] = logged{hash: xxhash.Sum64(record.Value)}
 			}
 		}
 		if c.reader.NextIn(topics.Profiles.Spec, c.partition) >= to.Profiles {

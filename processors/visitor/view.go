@@ -1,12 +1,10 @@
 package visitor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -32,35 +30,37 @@ type view struct {
 	checkpoint profile.Checkpoint
 }
 
-// row is a committed record of `profiles`.
-type row struct {
-	*kgo.Record
-	keepUntilMs int64
-}
-
-// write stores rows, which must be in the log's order, and then moves to the checkpoint.
-func (v *view) write(ctx context.Context, rows []row, final profile.Checkpoint) error {
-	for nowMs := time.Now().UnixMilli(); v.checkpoint != final; {
-		commands, next := make([]redis.Cmder, 0, min(len(rows), maxKeys)+1), v.checkpoint
-		for size := 0; len(rows) > 0 && len(commands) < maxKeys && size < maxWriteBytes; rows = rows[1:] {
-			switch r, key := rows[0], v.keys.Row(v.partition, string(rows[0].Key)); {
-			case r.Value == nil:
-				commands = append(commands, redis.NewIntCmd(ctx, "del", key, v.keys.HoldsIn(v.partition, string(r.Key))))
-			case r.keepUntilMs <= nowMs:
-				commands = append(commands, redis.NewIntCmd(ctx, "del", key))
-			default:
-				commands = append(commands, redis.NewStatusCmd(ctx, "set", key, r.Value, "px", r.keepUntilMs-nowMs))
-			}
-			size, next.Profiles = size+len(rows[0].Value), rows[0].Offset+1
+// write stores committed rows, which must be in the log's order, and then moves to the checkpoint.
+// They get no time to live, which would double Redis's work: the sweep deletes them.
+func (v *view) write(ctx context.Context, rows []*kgo.Record, final profile.Checkpoint) error {
+	for v.checkpoint != final {
+		count, next := 0, v.checkpoint
+		for size := 0; count < min(len(rows), maxKeys) && size < maxWriteBytes; count++ {
+			size, next.Profiles = size+len(rows[count].Value), rows[count].Offset+1
 		}
-		if len(rows) == 0 {
+		if count == len(rows) {
 			next = final
 		}
-		if err := v.change(ctx, commands, next); err != nil {
+		if err := v.change(ctx, v.commandsFor(ctx, rows[:count]), next); err != nil {
 			return err
 		}
+		rows = rows[count:]
 	}
 	return nil
+}
+
+// commandsFor has a DEL for each deletion, and one MSET for each run of other rows.
+func (v *view) commandsFor(ctx context.Context, rows []*kgo.Record) (commands []redis.Cmder) {
+	args := append(make([]any, 0, 2*len(rows)+1), "mset")
+	for i, row := range rows {
+		key := v.keys.Row(v.partition, string(row.Key))
+		if row.Value == nil {
+			commands = append(commands, redis.NewIntCmd(ctx, "del", key, v.keys.HoldsIn(v.partition, string(row.Key))))
+		} else if args = append(args, key, row.Value); i+1 == len(rows) || rows[i+1].Value == nil {
+			commands, args = append(commands, redis.NewStatusCmd(ctx, args...)), []any{"mset"}
+		}
+	}
+	return commands
 }
 
 // change runs the commands and moves the checkpoint, all at once, and only if that is still the expected one.
@@ -86,37 +86,21 @@ func (v *view) change(ctx context.Context, commands []redis.Cmder, next profile.
 	return nil
 }
 
-// get returns some keys' values, and the checkpoint at that instant.
-func (v *view) get(ctx context.Context, keys []string) (checkpoint string, values []any, err error) {
-	if values, err = v.redis.MGet(ctx, append(keys, v.keys.Checkpoint(v.partition))...).Result(); err != nil {
+// get returns some rows, of which the missing ones are empty, and the checkpoint at that instant.
+func (v *view) get(ctx context.Context, keys []string) (checkpoint string, values []string, err error) {
+	args := append(make([]any, 0, len(keys)+2), "mget", v.keys.Checkpoint(v.partition))
+	for _, key := range keys {
+		args = append(args, v.keys.Row(v.partition, key))
+	}
+	command := redis.NewStringSliceCmd(ctx, args...)
+	if err := v.redis.Process(ctx, command); err != nil {
 		return "", nil, fmt.Errorf("read profiles from Redis: %w", err)
 	}
-	checkpoint, _ = values[len(keys)].(string)
-	return checkpoint, values, nil
-}
-
-// read returns each visitor's profile, or what their erasure left, or else nothing.
-func (v *view) read(ctx context.Context, visitors []string) ([][]byte, error) {
-	profiles := make([][]byte, 0, len(visitors))
-	for some := range slices.Chunk(visitors, maxKeys) {
-		keys := make([]string, 0, 2*len(some)+1)
-		for _, visitor := range some {
-			keys = append(keys, v.keys.Row(v.partition, visitor), v.keys.Row(v.partition, profile.ErasedKey(visitor)))
-		}
-		values, err := v.current(ctx, keys)
-		if err != nil {
-			return nil, err
-		}
-		for i := range some {
-			encoded, _ := cmp.Or(values[2*i+1], values[2*i]).(string)
-			profiles = append(profiles, []byte(encoded))
-		}
-	}
-	return profiles, nil
+	return command.Val()[0], command.Val()[1:], nil
 }
 
 // current is get for the partition's writer.
-func (v *view) current(ctx context.Context, keys []string) ([]any, error) {
+func (v *view) current(ctx context.Context, keys []string) ([]string, error) {
 	stored, values, err := v.get(ctx, keys)
 	if err == nil && stored != v.checkpoint.String() {
 		err = errStale
@@ -124,11 +108,31 @@ func (v *view) current(ctx context.Context, keys []string) ([]any, error) {
 	return values, err
 }
 
-// decodeProfile leaves the profile's texts in the encoded one, which must not change.
-func decodeProfile(encoded []byte) (*pb.Profile, error) {
-	p := new(pb.Profile)
-	if err := p.UnmarshalVTUnsafe(encoded); err != nil {
-		return nil, fmt.Errorf("decode a profile in Redis, which adloom rebuild redis would mend: %w", err)
+// read sets each part's stored row, where Redis has one under its key.
+func (v *view) read(ctx context.Context, parts []*pending, keyOf func(visitor string) string) error {
+	keys := make([]string, 0, min(len(parts), maxKeys))
+	for some := range slices.Chunk(parts, maxKeys) {
+		keys = keys[:0]
+		for _, part := range some {
+			keys = append(keys, keyOf(part.visitor))
+		}
+		values, err := v.current(ctx, keys)
+		if err != nil {
+			return err
+		}
+		for i, value := range values {
+			some[i].stored = []byte(value)
+		}
 	}
-	return p, nil
+	return nil
+}
+
+// decodeProfile overwrites p, and leaves its texts in the encoded profile, which must not change.
+// It uses the elements of p's lists again, so a fold must not put one in two places, or leave one past a list's end.
+func decodeProfile(p *pb.Profile, encoded []byte) error {
+	p.ResetVT()
+	if err := p.UnmarshalVTUnsafe(encoded); err != nil {
+		return fmt.Errorf("decode a profile in Redis, which adloom rebuild redis would mend: %w", err)
+	}
+	return nil
 }

@@ -26,7 +26,7 @@ func (m *Profile) CloneVT() *Profile {
 	if m == nil {
 		return (*Profile)(nil)
 	}
-	r := new(Profile)
+	r := ProfileFromVTPool()
 	r.LapsesMs = m.LapsesMs
 	r.KeepUntilMs = m.KeepUntilMs
 	r.SessionsOpened = m.SessionsOpened
@@ -2187,6 +2187,75 @@ func (m *Page) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	return len(dAtA) - i, nil
 }
 
+var vtprotoPool_Profile = sync.Pool{
+	New: func() interface{} {
+		return &Profile{}
+	},
+}
+
+func (m *Profile) ResetVT() {
+	if m != nil {
+		for _, mm := range m.Memberships {
+			mm.Reset()
+		}
+		f0 := m.Memberships[:0]
+		for _, mm := range m.CapUses {
+			mm.Reset()
+		}
+		f1 := m.CapUses[:0]
+		for _, mm := range m.Sessions {
+			mm.Reset()
+		}
+		f2 := m.Sessions[:0]
+		for _, mm := range m.Exposures {
+			mm.Reset()
+		}
+		f3 := m.Exposures[:0]
+		f4 := m.Notes[:0]
+		f5 := m.EventIds[:0]
+		for _, mm := range m.Derived {
+			mm.Reset()
+		}
+		f6 := m.Derived[:0]
+		for _, mm := range m.Tallies {
+			mm.Reset()
+		}
+		f7 := m.Tallies[:0]
+		for _, mm := range m.Data {
+			mm.Reset()
+		}
+		f8 := m.Data[:0]
+		for _, mm := range m.Touches {
+			mm.Reset()
+		}
+		f9 := m.Touches[:0]
+		f10 := m.FormerIds[:0]
+		f11 := m.Received[:0]
+		m.Reset()
+		m.Memberships = f0
+		m.CapUses = f1
+		m.Sessions = f2
+		m.Exposures = f3
+		m.Notes = f4
+		m.EventIds = f5
+		m.Derived = f6
+		m.Tallies = f7
+		m.Data = f8
+		m.Touches = f9
+		m.FormerIds = f10
+		m.Received = f11
+	}
+}
+func (m *Profile) ReturnToVTPool() {
+	if m != nil {
+		m.ResetVT()
+		vtprotoPool_Profile.Put(m)
+	}
+}
+func ProfileFromVTPool() *Profile {
+	return vtprotoPool_Profile.Get().(*Profile)
+}
+
 var vtprotoPool_ServingProfile = sync.Pool{
 	New: func() interface{} {
 		return &ServingProfile{}
@@ -2755,7 +2824,14 @@ func (m *Profile) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Memberships = append(m.Memberships, &Membership{})
+			if len(m.Memberships) == cap(m.Memberships) {
+				m.Memberships = append(m.Memberships, &Membership{})
+			} else {
+				m.Memberships = m.Memberships[:len(m.Memberships)+1]
+				if m.Memberships[len(m.Memberships)-1] == nil {
+					m.Memberships[len(m.Memberships)-1] = &Membership{}
+				}
+			}
 			if err := m.Memberships[len(m.Memberships)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -2789,7 +2865,14 @@ func (m *Profile) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.CapUses = append(m.CapUses, &CapUse{})
+			if len(m.CapUses) == cap(m.CapUses) {
+				m.CapUses = append(m.CapUses, &CapUse{})
+			} else {
+				m.CapUses = m.CapUses[:len(m.CapUses)+1]
+				if m.CapUses[len(m.CapUses)-1] == nil {
+					m.CapUses[len(m.CapUses)-1] = &CapUse{}
+				}
+			}
 			if err := m.CapUses[len(m.CapUses)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -2842,7 +2925,14 @@ func (m *Profile) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Sessions = append(m.Sessions, &Session{})
+			if len(m.Sessions) == cap(m.Sessions) {
+				m.Sessions = append(m.Sessions, &Session{})
+			} else {
+				m.Sessions = m.Sessions[:len(m.Sessions)+1]
+				if m.Sessions[len(m.Sessions)-1] == nil {
+					m.Sessions[len(m.Sessions)-1] = &Session{}
+				}
+			}
 			if err := m.Sessions[len(m.Sessions)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -2895,7 +2985,14 @@ func (m *Profile) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Exposures = append(m.Exposures, &Exposure{})
+			if len(m.Exposures) == cap(m.Exposures) {
+				m.Exposures = append(m.Exposures, &Exposure{})
+			} else {
+				m.Exposures = m.Exposures[:len(m.Exposures)+1]
+				if m.Exposures[len(m.Exposures)-1] == nil {
+					m.Exposures[len(m.Exposures)-1] = &Exposure{}
+				}
+			}
 			if err := m.Exposures[len(m.Exposures)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -2988,7 +3085,7 @@ func (m *Profile) UnmarshalVT(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 8
-				if elementCount != 0 && len(m.EventIds) == 0 {
+				if elementCount != 0 && len(m.EventIds) == 0 && cap(m.EventIds) < elementCount {
 					m.EventIds = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -3032,7 +3129,14 @@ func (m *Profile) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Derived = append(m.Derived, &Membership{})
+			if len(m.Derived) == cap(m.Derived) {
+				m.Derived = append(m.Derived, &Membership{})
+			} else {
+				m.Derived = m.Derived[:len(m.Derived)+1]
+				if m.Derived[len(m.Derived)-1] == nil {
+					m.Derived[len(m.Derived)-1] = &Membership{}
+				}
+			}
 			if err := m.Derived[len(m.Derived)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -3086,7 +3190,14 @@ func (m *Profile) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Tallies = append(m.Tallies, &Tally{})
+			if len(m.Tallies) == cap(m.Tallies) {
+				m.Tallies = append(m.Tallies, &Tally{})
+			} else {
+				m.Tallies = m.Tallies[:len(m.Tallies)+1]
+				if m.Tallies[len(m.Tallies)-1] == nil {
+					m.Tallies[len(m.Tallies)-1] = &Tally{}
+				}
+			}
 			if err := m.Tallies[len(m.Tallies)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -3175,7 +3286,14 @@ func (m *Profile) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Data = append(m.Data, &Datum{})
+			if len(m.Data) == cap(m.Data) {
+				m.Data = append(m.Data, &Datum{})
+			} else {
+				m.Data = m.Data[:len(m.Data)+1]
+				if m.Data[len(m.Data)-1] == nil {
+					m.Data[len(m.Data)-1] = &Datum{}
+				}
+			}
 			if err := m.Data[len(m.Data)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -3245,7 +3363,14 @@ func (m *Profile) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Touches = append(m.Touches, &Exposure{})
+			if len(m.Touches) == cap(m.Touches) {
+				m.Touches = append(m.Touches, &Exposure{})
+			} else {
+				m.Touches = m.Touches[:len(m.Touches)+1]
+				if m.Touches[len(m.Touches)-1] == nil {
+					m.Touches[len(m.Touches)-1] = &Exposure{}
+				}
+			}
 			if err := m.Touches[len(m.Touches)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -3372,7 +3497,7 @@ func (m *Profile) UnmarshalVT(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Received) == 0 {
+				if elementCount != 0 && len(m.Received) == 0 && cap(m.Received) < elementCount {
 					m.Received = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -5723,7 +5848,14 @@ func (m *Profile) UnmarshalVTUnsafe(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Memberships = append(m.Memberships, &Membership{})
+			if len(m.Memberships) == cap(m.Memberships) {
+				m.Memberships = append(m.Memberships, &Membership{})
+			} else {
+				m.Memberships = m.Memberships[:len(m.Memberships)+1]
+				if m.Memberships[len(m.Memberships)-1] == nil {
+					m.Memberships[len(m.Memberships)-1] = &Membership{}
+				}
+			}
 			if err := m.Memberships[len(m.Memberships)-1].UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -5757,7 +5889,14 @@ func (m *Profile) UnmarshalVTUnsafe(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.CapUses = append(m.CapUses, &CapUse{})
+			if len(m.CapUses) == cap(m.CapUses) {
+				m.CapUses = append(m.CapUses, &CapUse{})
+			} else {
+				m.CapUses = m.CapUses[:len(m.CapUses)+1]
+				if m.CapUses[len(m.CapUses)-1] == nil {
+					m.CapUses[len(m.CapUses)-1] = &CapUse{}
+				}
+			}
 			if err := m.CapUses[len(m.CapUses)-1].UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -5810,7 +5949,14 @@ func (m *Profile) UnmarshalVTUnsafe(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Sessions = append(m.Sessions, &Session{})
+			if len(m.Sessions) == cap(m.Sessions) {
+				m.Sessions = append(m.Sessions, &Session{})
+			} else {
+				m.Sessions = m.Sessions[:len(m.Sessions)+1]
+				if m.Sessions[len(m.Sessions)-1] == nil {
+					m.Sessions[len(m.Sessions)-1] = &Session{}
+				}
+			}
 			if err := m.Sessions[len(m.Sessions)-1].UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -5863,7 +6009,14 @@ func (m *Profile) UnmarshalVTUnsafe(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Exposures = append(m.Exposures, &Exposure{})
+			if len(m.Exposures) == cap(m.Exposures) {
+				m.Exposures = append(m.Exposures, &Exposure{})
+			} else {
+				m.Exposures = m.Exposures[:len(m.Exposures)+1]
+				if m.Exposures[len(m.Exposures)-1] == nil {
+					m.Exposures[len(m.Exposures)-1] = &Exposure{}
+				}
+			}
 			if err := m.Exposures[len(m.Exposures)-1].UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -5960,7 +6113,7 @@ func (m *Profile) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				var elementCount int
 				elementCount = packedLen / 8
-				if elementCount != 0 && len(m.EventIds) == 0 {
+				if elementCount != 0 && len(m.EventIds) == 0 && cap(m.EventIds) < elementCount {
 					m.EventIds = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
@@ -6004,7 +6157,14 @@ func (m *Profile) UnmarshalVTUnsafe(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Derived = append(m.Derived, &Membership{})
+			if len(m.Derived) == cap(m.Derived) {
+				m.Derived = append(m.Derived, &Membership{})
+			} else {
+				m.Derived = m.Derived[:len(m.Derived)+1]
+				if m.Derived[len(m.Derived)-1] == nil {
+					m.Derived[len(m.Derived)-1] = &Membership{}
+				}
+			}
 			if err := m.Derived[len(m.Derived)-1].UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -6058,7 +6218,14 @@ func (m *Profile) UnmarshalVTUnsafe(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Tallies = append(m.Tallies, &Tally{})
+			if len(m.Tallies) == cap(m.Tallies) {
+				m.Tallies = append(m.Tallies, &Tally{})
+			} else {
+				m.Tallies = m.Tallies[:len(m.Tallies)+1]
+				if m.Tallies[len(m.Tallies)-1] == nil {
+					m.Tallies[len(m.Tallies)-1] = &Tally{}
+				}
+			}
 			if err := m.Tallies[len(m.Tallies)-1].UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -6147,7 +6314,14 @@ func (m *Profile) UnmarshalVTUnsafe(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Data = append(m.Data, &Datum{})
+			if len(m.Data) == cap(m.Data) {
+				m.Data = append(m.Data, &Datum{})
+			} else {
+				m.Data = m.Data[:len(m.Data)+1]
+				if m.Data[len(m.Data)-1] == nil {
+					m.Data[len(m.Data)-1] = &Datum{}
+				}
+			}
 			if err := m.Data[len(m.Data)-1].UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -6217,7 +6391,14 @@ func (m *Profile) UnmarshalVTUnsafe(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Touches = append(m.Touches, &Exposure{})
+			if len(m.Touches) == cap(m.Touches) {
+				m.Touches = append(m.Touches, &Exposure{})
+			} else {
+				m.Touches = m.Touches[:len(m.Touches)+1]
+				if m.Touches[len(m.Touches)-1] == nil {
+					m.Touches[len(m.Touches)-1] = &Exposure{}
+				}
+			}
 			if err := m.Touches[len(m.Touches)-1].UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
@@ -6348,7 +6529,7 @@ func (m *Profile) UnmarshalVTUnsafe(dAtA []byte) error {
 					}
 				}
 				elementCount = count
-				if elementCount != 0 && len(m.Received) == 0 {
+				if elementCount != 0 && len(m.Received) == 0 && cap(m.Received) < elementCount {
 					m.Received = make([]uint64, 0, elementCount)
 				}
 				for iNdEx < postIndex {
