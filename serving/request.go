@@ -33,6 +33,7 @@ type request struct {
 	body     []byte
 	encoded  []byte
 	profile  pb.ServingProfile
+	logged   pb.Decision
 }
 
 func (s *Service) begin(v visit) *request {
@@ -101,7 +102,8 @@ func (r *request) fill(zone *inventory.Zone) bool {
 	r.decision = newDecisionID(r.NowMs)
 	choice := r.Choose(zone, r)
 	key := cmp.Or(r.visitor, r.decision)
-	logged := pb.Decision{
+	logged := &r.logged
+	*logged = pb.Decision{
 		TimeMs: r.NowMs, Visitor: r.visitor, Zone: zone.Config.Id, Site: zone.Config.Site,
 		Country: r.Facts.First(targeting.Country), Device: r.Facts.First(targeting.Device),
 	}
@@ -118,7 +120,7 @@ func (r *request) fill(zone *inventory.Zone) bool {
 	} else {
 		r.unfilled.Inc()
 	}
-	r.decisions.write(key, &logged)
+	r.decisions.write(key, logged)
 	return choice.Ad != nil
 }
 

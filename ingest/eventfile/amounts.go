@@ -20,9 +20,9 @@ var pointedThousands = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
 
 // plainAmount respells a spreadsheet's amount with a decimal point and nothing else. It leaves what it does not know.
 func plainAmount(text string, separator rune) (string, error) {
-	for _, spelling := range amountSpellings {
-		if spelling.pattern.MatchString(text) {
-			return spelling.plain.Replace(text), nil
+	for _, form := range amountSpellings {
+		if form.pattern.MatchString(text) {
+			return form.plain.Replace(text), nil
 		}
 	}
 	if separator == ';' && pointedThousands.MatchString(text) { // spreadsheets that separate by semicolons write a decimal comma

@@ -57,12 +57,12 @@ func newContest(b *testing.B, node *harness.Stack, calls []call) *contest {
 }
 
 // medianRound runs rounds that each give a figure of the node's and one of bare Echo's.
-func medianRound(round func() (ours, floor float64), distance func(ours, floor float64) float64) (ours, floor float64) {
-	var results [rounds][2]float64
+func medianRound[T any](round func() (ours, floor T), distance func(ours, floor T) float64) (ours, floor T) {
+	var results [rounds][2]T
 	for i := range results {
 		results[i][0], results[i][1] = round()
 	}
-	slices.SortFunc(results[:], func(x, y [2]float64) int { return cmp.Compare(distance(x[0], x[1]), distance(y[0], y[1])) })
+	slices.SortFunc(results[:], func(x, y [2]T) int { return cmp.Compare(distance(x[0], x[1]), distance(y[0], y[1])) })
 	return results[rounds/2][0], results[rounds/2][1]
 }
 
@@ -81,14 +81,28 @@ func (c *contest) compareCPU(b *testing.B, what string, others ...*harness.Proce
 	return c
 }
 
-// compareLatency needs the capacity that compareCPU has found.
+// compareLatency needs the capacity that compareCPU has found. It also says how busy the machine was,
+// because the slowest requests are those whose threads wait for a core.
 func (c *contest) compareLatency(b *testing.B, share float64) {
+	type outcome struct {
+		latencies durations
+		busy      float64
+	}
 	rate := share * c.capacity
-	ours, floor := medianRound(func() (float64, float64) {
-		ours, floor := c.ours.at(rate).run(b, 2*roundTime), c.floor.at(rate).run(b, 2*roundTime)
-		require.Zero(b, ours.shed)
-		c.answered.add(ours)
-		return ours.latencies.percentile(99), floor.latencies.percentile(99)
-	}, func(ours, floor float64) float64 { return ours - floor })
-	report("  at %.0f requests/s: p99 %.2f ms, bare Echo %.2f ms", rate, ours, floor)
+	run := func(l *load) (o outcome) {
+		o.busy = busyShare(b, func() {
+			seen := l.at(rate).run(b, 2*roundTime)
+			require.Zero(b, seen.shed)
+			o.latencies = seen.latencies
+		})
+		return o
+	}
+	ours, floor := medianRound(func() (outcome, outcome) { return run(c.ours), run(c.floor) },
+		func(ours, floor outcome) float64 {
+			return ours.latencies.percentile(99) - floor.latencies.percentile(99)
+		})
+	words := func(o outcome) string {
+		return fmt.Sprintf("median %.2f ms, p99 %.2f ms, machine %.0f%% busy", o.latencies.percentile(50), o.latencies.percentile(99), 100*o.busy)
+	}
+	report("  at %.0f requests/s: %s; bare Echo %s", rate, words(ours), words(floor))
 }

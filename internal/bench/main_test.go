@@ -43,6 +43,20 @@ func cpu(b *testing.B, work func(), processes ...*harness.Process) time.Duration
 	return time.Duration((total() - before) * float64(time.Second))
 }
 
+// busyShare is how much of the machine's time is not idle while work runs.
+func busyShare(b *testing.B, work func()) float64 {
+	idle := func() float64 {
+		system, err := procfs.NewDefaultFS()
+		require.NoError(b, err)
+		stat, err := system.Stat()
+		require.NoError(b, err)
+		return stat.CPUTotal.Idle / float64(len(stat.CPU))
+	}
+	before, started := idle(), time.Now()
+	work()
+	return 1 - (idle()-before)/time.Since(started).Seconds()
+}
+
 func peakMemory(b *testing.B, p *harness.Process) uint64 {
 	process, err := procfs.NewProc(p.PID)
 	require.NoError(b, err)

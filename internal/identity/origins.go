@@ -33,8 +33,8 @@ func (i *Identifier) ForSites(router *echo.Echo, isSite func(origin string) bool
 		}
 	}
 	return func(method, path string, handler echo.HandlerFunc) {
-		router.Add(method, path, handler, guard)
-		router.OPTIONS(path, preflight, guard)
+		router.Add(method, path, guard(handler))
+		router.OPTIONS(path, guard(preflight))
 	}
 }
 

@@ -2,6 +2,7 @@
 package inventory
 
 import (
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -86,10 +87,26 @@ func newItem(indexed *pb.IndexItem, state *State) *Item {
 			StartMs: max(indexed.StartMs, indexed.CreatedMs), EndMs: indexed.EndMs, Zone: it.Timezone, Week: indexed.Week,
 		}
 	}
-	for _, ad := range source.Ads {
-		it.Ads = append(it.Ads, newAd(ad))
+	it.Ads = make([]Ad, len(source.Ads))
+	texts := []*string{&it.ID, &it.Campaign, &it.Advertiser}
+	for i, ad := range source.Ads {
+		it.Ads[i] = newAd(ad)
+		texts = append(texts, &it.Ads[i].ID, &it.Ads[i].Size, &it.Ads[i].Creative)
 	}
+	pack(texts)
 	return it
+}
+
+// pack moves texts together, so that serving an ad waits for memory once rather than for each.
+func pack(texts []*string) {
+	parts := make([]string, len(texts))
+	for i, text := range texts {
+		parts[i] = *text
+	}
+	rest := strings.Join(parts, "")
+	for _, text := range texts {
+		*text, rest = rest[:len(*text)], rest[len(*text):]
+	}
 }
 
 // Reasons for which a line item cannot run, whatever the request.
