@@ -105,8 +105,14 @@ func (s *site) foldBacklog(b *testing.B, cluster *topics.Cluster, events int) fl
 		}
 		return sum
 	}, func() {
-		takeProfile(b, "processors", node, func() {})
-		require.NoError(b, board.AwaitDelivery(ctx))
+		var inRedis time.Duration
+		own := cpu(b, func() {
+			inRedis = cpu(b, func() {
+				takeProfile(b, "processors", node, func() {})
+				require.NoError(b, board.AwaitDelivery(ctx))
+			}, s.redis.Process)
+		}, node.Process)
+		report("Redis took %.0f%% of the CPU", 100*inRedis.Seconds()/(own+inRedis).Seconds())
 	}, node.Process, s.redis.Process)
 	require.Zero(b, node.Metric("adloom_invalid_events_total"))
 	report("Adloom peaked at %d MB, and Redis at %d MB", peakMemory(b, node.Process)>>20, peakMemory(b, s.redis.Process)>>20)

@@ -177,7 +177,9 @@ func TestLapsedProfilesLeaveTheLogAndRedis(t *testing.T) {
 	require.NoError(t, redis.Client.FlushAll(context.Background()).Err()) // which brings the daily sweep forward
 	harness.Eventually(t, "the profile is deleted", func() bool { return strings.Contains(stack.CLI("tail", "profiles"), `"key":"lapsed","value":null`) })
 	require.NotContains(t, stack.CLI("tail", "profiles"), `"key":"kept","value":null`)
-	stored := func(visitor string) bool { return len(redis.Client.Keys(context.Background(), "*}p"+visitor).Val()) > 0 }
+	stored := func(visitor string) bool {
+		return len(redis.Client.Keys(context.Background(), "*}p"+visitor).Val()) > 0
+	}
 	harness.Eventually(t, "Redis has only the other", func() bool { return !stored("lapsed") && stored("kept") })
 	stack.CLI("verify")
 }

@@ -3,6 +3,7 @@ package visitor
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,6 +66,42 @@ func TestAnyOrderAndRepetitionCountsEachOnce(t *testing.T) {
 			require.True(t, counted[fmt.Sprint(e.Decision, event.Impression)], "seed %d: %s before its impression", seed, key)
 		}
 		require.Subset(t, counted, sent, "seed %d", seed)
+	}
+}
+
+func TestVisitorsWhoShareAProfilesMemoryDoNotMix(t *testing.T) {
+	rule := &pb.Rule{Pageviews: &pb.PageTest{AtLeast: 2, Within: 3600}}
+	document := func() *pb.Catalog { return &pb.Catalog{Segments: []*pb.Segment{{Id: "reader", Rule: rule}}} }
+	random, f, shared := rand.New(rand.NewPCG(1, 0)), folderOf(document()), new(pb.Profile)
+	rows, nowMs := map[string][]byte{}, int64(start)
+	fold := func(p *pb.Profile, e *pb.Event) []byte {
+		require.NoError(t, decodeProfile(p, slices.Clone(rows[e.Visitor])))
+		f.Fold(p, e.CloneVT())
+		f.Seal()
+		encoded, err := p.MarshalVT()
+		require.NoError(t, err)
+		return encoded
+	}
+	kinds := []pb.EventType{event.Pixel, event.Pageview, event.Impression, event.Click, event.Conversion, event.Data}
+	for i := range 5000 {
+		nowMs += random.Int64N(10 * minute)
+		word := fmt.Sprint(random.IntN(3))
+		e := &pb.Event{
+			Type: kinds[random.IntN(len(kinds))], Visitor: fmt.Sprint(i/40 + random.IntN(8)), Anonymous: random.IntN(8) == 0,
+			TimeMs: nowMs - random.Int64N(2*hour), ReceivedMs: nowMs, CatalogRevision: 1, ExpiresS: 3600,
+			Decision: fmt.Sprint(i / 3), Ad: "a" + word, Join: []string{word}, Url: "/" + word, Name: word, Text: word,
+		}
+		switch random.IntN(150) {
+		case 0:
+			e.Type = event.Erase
+		case 1:
+			e.Type = event.SignIn
+		case 2:
+			e.Type, e.Carried = event.Merge, rows[fmt.Sprint(i/40)]
+		}
+		want := fold(new(pb.Profile), e)
+		require.Equal(t, want, fold(shared, e), "event %d", i)
+		rows[e.Visitor] = want
 	}
 }
 
