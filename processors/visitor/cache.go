@@ -1,6 +1,9 @@
 package visitor
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"slices"
+)
 
 // cache keeps the encoded profiles that were folded lately, in two generations. It needs no invalidation:
 // its worker is the partition's only writer, and starts with a new cache after any error.
@@ -17,10 +20,10 @@ type generation struct {
 	bytes  int
 }
 
-// place is a key and the value that follows it. An empty value stands for one that is not known.
-type place struct{ chunk, from, keySize, valueSize uint32 }
+// place has room for a key and the value that follows it. An empty value stands for one that is not known.
+type place struct{ chunk, from, room, keySize, valueSize uint32 }
 
-const entryBytes, chunkBytes = 50, 1 << 20 // which the largest profile fits
+const entryBytes, chunkBytes = 50, 1 << 20
 
 var cacheSeed = maphash.MakeSeed()
 
@@ -28,12 +31,13 @@ func newCache(maxBytes int) *cache {
 	return &cache{young: generation{places: map[uint64]place{}}, old: generation{places: map[uint64]place{}}, maxBytes: maxBytes}
 }
 
-// get returns nil if the profile must be read from Redis. What it returns holds until the next age.
+// get returns nil if the profile must be read from Redis. What it returns holds until the next age,
+// or the next put of that key.
 func (c *cache) get(key string) []byte {
 	hash := maphash.String(cacheSeed, key)
 	for _, g := range [...]*generation{&c.young, &c.old} {
 		if at, found := g.places[hash]; found {
-			entry := g.chunks[at.chunk][at.from:]
+			entry := g.entry(at)
 			if at.valueSize == 0 || string(entry[:at.keySize]) != key {
 				return nil
 			}
@@ -45,25 +49,36 @@ func (c *cache) get(key string) []byte {
 
 func (c *cache) forget(key string) { c.put(key, nil) }
 
-// put keeps a copy.
+// put keeps a copy, where the last one was if it fits. A profile that has outgrown its place gets room to grow on.
 func (c *cache) put(key string, encoded []byte) {
-	g, size := &c.young, len(key)+len(encoded)
-	last := len(g.chunks) - 1
-	if last < 0 || len(g.chunks[last])+size > cap(g.chunks[last]) {
-		g.chunks, last = append(g.chunks, c.newChunk()), last+1
+	g, hash, size := &c.young, maphash.String(cacheSeed, key), len(key)+len(encoded)
+	at, found := g.places[hash]
+	if !found {
+		at = c.newPlace(size)
+	} else if int(at.room) < size || string(g.entry(at)[:at.keySize]) != key {
+		at = c.newPlace(size + size/2)
 	}
-	g.places[maphash.String(cacheSeed, key)] = place{uint32(last), uint32(len(g.chunks[last])), uint32(len(key)), uint32(len(encoded))}
-	g.chunks[last] = append(append(g.chunks[last], key...), encoded...)
-	g.bytes += entryBytes + size
+	at.keySize, at.valueSize = uint32(len(key)), uint32(len(encoded))
+	entry := g.entry(at)
+	copy(entry[copy(entry, key):], encoded)
+	g.places[hash] = at
 }
 
-func (c *cache) newChunk() (chunk []byte) {
-	if len(c.spare) == 0 {
-		return make([]byte, 0, chunkBytes)
+func (c *cache) newPlace(room int) place {
+	g, last := &c.young, len(c.young.chunks)-1
+	if last < 0 || len(g.chunks[last])+room > cap(g.chunks[last]) {
+		var chunk []byte
+		if len(c.spare) > 0 {
+			chunk, c.spare = c.spare[0][:0], c.spare[1:]
+		}
+		g.chunks, last = append(g.chunks, slices.Grow(chunk, max(room, chunkBytes))), last+1
 	}
-	chunk, c.spare = c.spare[0][:0], c.spare[1:]
-	return chunk
+	from := len(g.chunks[last])
+	g.chunks[last], g.bytes = g.chunks[last][:from+room], g.bytes+entryBytes+room
+	return place{chunk: uint32(last), from: uint32(from), room: uint32(room)}
 }
+
+func (g *generation) entry(at place) []byte { return g.chunks[at.chunk][at.from:][:at.room] }
 
 // age drops the old generation if the young one is full, and keeps its memory for the next.
 func (c *cache) age() {

@@ -87,7 +87,7 @@ func TestVisitorsWhoShareAProfilesMemoryDoNotMix(t *testing.T) {
 		nowMs += random.Int64N(10 * minute)
 		word := fmt.Sprint(random.IntN(3))
 		e := &pb.Event{
-			Type: kinds[random.IntN(len(kinds))], Visitor: fmt.Sprint(i/40 + random.IntN(8)), Anonymous: random.IntN(8) == 0,
+			Type: kinds[random.IntN(len(kinds))], Visitor: fmt.Sprint(i/40 + random.IntN(8)), Anonymous: random.IntN(3) == 0,
 			TimeMs: nowMs - random.Int64N(2*hour), ReceivedMs: nowMs, CatalogRevision: 1, ExpiresS: 3600,
 			Decision: fmt.Sprint(i / 3), Ad: "a" + word, Join: []string{word}, Url: "/" + word, Name: word, Text: word,
 		}
