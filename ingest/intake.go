@@ -90,7 +90,7 @@ func (in *Intake) take(events ...*pb.Event) error {
 
 // SendSpooled keeps sending on what is in the spool, until an error.
 func (in *Intake) SendSpooled(ctx context.Context) error {
-	return retry.Every(ctx, 200*time.Millisecond, in.drain)
+	return retry.Every(ctx, 500*time.Millisecond, in.drain)
 }
 
 func (in *Intake) drain(ctx context.Context) error {

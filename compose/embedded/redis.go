@@ -24,6 +24,7 @@ save 300 1
 stop-writes-on-bgsave-error no
 maxmemory-policy noeviction
 loglevel warning
+hz 2
 `
 
 // Redis starts redis-server or valkey-server from PATH, or else miniredis in this process.

@@ -68,25 +68,28 @@ func (b *Board) Announce(ctx context.Context, views []func() topics.Offsets) err
 	}()
 	var posted topics.Offsets
 	postedAt, changedAt := time.Time{}, time.Now()
-	return retry.Every(ctx, busyGlance, func(ctx context.Context) error {
-		if time.Since(changedAt) > nodeLifetime {
-			_ = retry.Sleep(ctx, idleGlance-busyGlance)
-		}
-		now := slowest(views)
+	for {
+		now, pause := slowest(views), busyGlance
 		if !maps.Equal(now, posted) {
 			changedAt = time.Now()
-		} else if time.Since(postedAt) < Heartbeat {
-			return nil
+		} else if time.Since(changedAt) > nodeLifetime {
+			pause = idleGlance
 		}
-		posted, postedAt = now, time.Now()
-		_, err := b.redis.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-			pipe.HSet(ctx, key, fields(now))
-			pipe.PExpire(ctx, key, nodeLifetime)
-			pipe.SAdd(ctx, b.key("nodes"), node)
-			return nil
-		})
-		return err
-	})
+		if !maps.Equal(now, posted) || time.Since(postedAt) >= Heartbeat {
+			posted, postedAt = now, time.Now()
+			if _, err := b.redis.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+				pipe.HSet(ctx, key, fields(now))
+				pipe.PExpire(ctx, key, nodeLifetime)
+				pipe.SAdd(ctx, b.key("nodes"), node)
+				return nil
+			}); err != nil {
+				return err
+			}
+		}
+		if err := retry.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
 }
 
 func slowest(views []func() topics.Offsets) topics.Offsets {
