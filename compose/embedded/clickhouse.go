@@ -78,9 +78,7 @@ func ClickHouse(ctx context.Context, dir, analystPassword string, progress io.Wr
 		stopEngine()
 		return nil, err
 	}
-	forward := httputil.NewSingleHostReverseProxy(engine)
-	forward.ErrorLog = log.New(io.Discard, "", 0)
-	proxy := &http.Server{Handler: forward, ReadHeaderTimeout: 10 * time.Second}
+	proxy := &http.Server{Handler: forwardTo(engine), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = proxy.Serve(listener) }()
 	return &Warehouse{
 		Server: &Server{
@@ -92,6 +90,19 @@ func ClickHouse(ctx context.Context, dir, analystPassword string, progress io.Wr
 		},
 		AnalystURL: "http://" + listener.Addr().String() + "/?database=adloom&user=analyst&password=" + analystPassword,
 	}, nil
+}
+
+func forwardTo(engine *url.URL) http.Handler {
+	forward := httputil.NewSingleHostReverseProxy(engine)
+	forward.ErrorLog = log.New(io.Discard, "", 0)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The transport reads once more after a body's last byte. If the answer has begun by then,
+		// the body is closed, and the error would cut the answer short.
+		if r.ContentLength > 0 {
+			r.Body = io.NopCloser(io.LimitReader(r.Body, r.ContentLength))
+		}
+		forward.ServeHTTP(w, r)
+	})
 }
 
 func ping(ctx context.Context, address string) error {
