@@ -31,7 +31,7 @@ type view struct {
 }
 
 // write stores committed rows, which must be in the log's order, and then moves to the checkpoint.
-// They get no time to live, which would double Redis's work: the sweep deletes them.
+// They get no time to live, which would rule out MSET and add a second table to Redis: the sweep deletes them.
 func (v *view) write(ctx context.Context, rows []*kgo.Record, final profile.Checkpoint) error {
 	for v.checkpoint != final {
 		count, next := 0, v.checkpoint
